@@ -1,0 +1,44 @@
+"""How hot loops are compiled, and how the one-time wait for that is announced."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def compiler(**options: Any) -> Callable[[F], F]:
+    """A decorator that compiles with numba: cached on disk and free of the GIL.
+
+    numba renews a cached function only when its own file changes, not when a callee's does.
+    """
+    return cast(Callable[[F], F], numba.njit(cache=True, nogil=True, error_model="numpy", **options))
+
+
+def compiled(function: F) -> F:
+    """Compile with strict floating-point arithmetic."""
+    return compiler()(function)
+
+
+class _Announcer(event.Listener):
+    has_spoken = False
+
+    def on_start(self, started: event.Event) -> None:
+        is_ours = started.data["dispatcher"].py_func.__module__.startswith("decisionstats.")
+        if is_ours and not _Announcer.has_spoken:
+            _Announcer.has_spoken = True
+            print("decisionstats: compiling for this machine; later runs skip this.", file=sys.stderr)
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+@contextmanager
+def announce_compilation() -> Iterator[None]:
+    """Say so, once a process, if code inside has to be compiled. Also works as a decorator."""
+    with event.install_listener("numba:compile", _Announcer()):
+        yield

@@ -1,0 +1,1 @@
+"""Drawing: tables and arrays in, matplotlib axes out. Results import these modules when asked to plot."""
