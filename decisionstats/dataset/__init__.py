@@ -1,0 +1,1 @@
+"""The decision dataset: its layout, reading, storage, history variables and examples."""

@@ -1,0 +1,113 @@
+"""From a dataset to a table with one row for each decision."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..errors import DataError
+from .schema import BOUNDS, DIMS, RECORDED, observed, require_dataset, spare_name, with_all_dims
+
+
+def to_frame(ds: xr.Dataset) -> pd.DataFrame:
+    """Lay a dataset out as a table with one row for each real decision.
+
+    Parameters
+    ----------
+    ds : xarray.Dataset
+        A decision dataset, or a selection from one.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The columns `user`, `function` and `iteration`, then one for each variable. `location` gives a
+        column for each axis, and a variable with another dimension one for each label, such as
+        `kernel_distance_matern32`. Padding and the bounds are left out.
+
+    Examples
+    --------
+    >>> import decisionstats as dst
+    >>> frame = dst.to_frame(dst.load_dataset("search_simulated"))
+    >>> list(frame.columns), len(frame)
+    (['user', 'function', 'iteration', 'x1', 'x2', 'score'], 7800)
+    """
+    require_dataset(ds, "to_frame")
+    return _rows(ds, None)
+
+
+def as_frame(data: Any, columns: Iterable[str] | None = None) -> pd.DataFrame:
+    """A table from a dataset, or from a pandas or polars frame.
+
+    With `columns`, only those are made. Names that do not exist are left out, for the caller to report
+    with the help of `column_names`.
+    """
+    wanted = None if columns is None else list(dict.fromkeys(columns))
+    if isinstance(data, xr.Dataset):
+        require_dataset(data, "A table of decisions")
+        frame = _rows(data, wanted)
+    elif isinstance(data, pd.DataFrame):
+        frame = data
+    elif hasattr(data, "to_pandas") and hasattr(data, "columns"):
+        frame = data.to_pandas()
+    else:
+        raise DataError(
+            f"The data must be a decision dataset or a pandas or polars frame, not a {type(data).__name__}. "
+            "Read a file with read_decisions first."
+        )
+    return frame if wanted is None else frame[[name for name in wanted if name in frame.columns]]
+
+
+def column_names(data: Any) -> list[str]:
+    """The columns that `as_frame` can make."""
+    if isinstance(data, xr.Dataset):
+        return [name for name, _ in _columns(data)]
+    return [str(name) for name in as_frame(data).columns]
+
+
+def _rows(ds: xr.Dataset, wanted: list[str] | None) -> pd.DataFrame:
+    ds = with_all_dims(ds)
+    real = observed(ds).to_numpy()
+    places = dict(zip(DIMS, np.nonzero(real), strict=True))
+    columns = {
+        name: _column(variable, places) for name, variable in _columns(ds) if wanted is None or name in wanted
+    }
+    frame = pd.DataFrame(columns, index=pd.RangeIndex(int(real.sum())), copy=False)
+    if "maximize" in ds.attrs:
+        frame.attrs["maximize"] = ds.attrs["maximize"]
+    return frame
+
+
+def _columns(ds: xr.Dataset) -> Iterator[tuple[str, xr.Variable]]:
+    """Each column's name, with a variable that has no dimension beyond user, function and iteration."""
+    coords = [name for name, values in ds.coords.items() if name not in DIMS and set(values.dims) & set(DIMS)]
+    names = [name for name in (*DIMS, *ds.data_vars, *coords) if name not in (*BOUNDS, RECORDED)]
+    taken = set(names)
+    for name in names:
+        variable = ds.variables[name]
+        others = [dim for dim in variable.dims if dim not in DIMS]
+        if not others:
+            yield str(name), variable
+            continue
+        for position in np.ndindex(*(ds.sizes[dim] for dim in others)):
+            place = dict(zip(others, position, strict=True))
+            label = "_".join(str(ds[dim].to_numpy()[index]) for dim, index in place.items())
+            column = spare_name(label if name == "location" else f"{name}_{label}", taken)
+            taken.add(column)
+            yield column, variable.isel(place)
+
+
+def _column(variable: xr.Variable, places: dict[str, np.ndarray]) -> Any:
+    values = variable.to_numpy()
+    if variable.ndim == 0:
+        return np.full(len(places["user"]), values)
+    flat = np.ravel_multi_index(tuple(places[str(dim)] for dim in variable.dims), values.shape)
+    # Text is converted once for each stored value if those are fewer than the rows.
+    column = pd.Series(values.ravel()).array.take(flat) if values.size < flat.size else values.ravel()[flat]
+    if "categories" in variable.attrs:
+        levels = pd.Index(np.atleast_1d(variable.attrs["categories"]).tolist())
+        # Values that were changed since reading keep their place, after the declared levels.
+        levels = levels.append(pd.Index(pd.unique(column)).dropna().difference(levels))
+        return pd.Categorical(column, categories=levels, ordered=bool(variable.attrs.get("ordered")))
+    return column

@@ -1,0 +1,135 @@
+"""The layout of a decision dataset, and the checks that its users share."""
+
+from collections.abc import Hashable, Iterable
+from difflib import get_close_matches
+from functools import reduce
+from operator import or_
+
+import numpy as np
+import xarray as xr
+
+from ..errors import DataError
+
+DIMS = ("user", "function", "iteration")
+BOUNDS = ("lower", "upper")
+# Tells decisions from padding in a study that has neither locations nor scores.
+RECORDED = "recorded"
+
+
+def observed(ds: xr.Dataset) -> xr.DataArray:
+    """True for real decisions and False for padding. Lazy if the dataset is."""
+    names: list[Hashable] = [name for name in ("score", "location") if name in ds]
+    if not names and RECORDED in ds:
+        return (ds[RECORDED] == 1).drop_attrs().transpose(*DIMS, missing_dims="ignore").rename(None)
+    dims = [dim for dim in DIMS if dim in ds.dims]
+    # Booleans and integers cannot be missing, so they say nothing about padding.
+    names = names or [
+        name for name, values in ds.items() if values.dtype.kind in "fOMm" and set(dims) <= set(values.dims)
+    ]
+    if not names:
+        raise DataError(
+            "The dataset has no variable with a value for each decision; keep one, such as score."
+        )
+    filled = (ds[name].notnull().any([dim for dim in ds[name].dims if dim not in DIMS]) for name in names)
+    return reduce(or_, filled).drop_attrs().transpose(*dims).rename(None)
+
+
+def require_dataset(ds: object, needed_by: str) -> None:
+    """Refuse anything but a dataset with the coordinates user, function and iteration."""
+    if not isinstance(ds, xr.Dataset):
+        raise DataError(
+            f"{needed_by} needs a decision dataset, not a {type(ds).__name__}; make one with read_decisions."
+        )
+    if missing := [dim for dim in DIMS if dim not in ds.coords]:
+        raise DataError(
+            f"{needed_by} needs a dataset with the coordinates user, function and iteration, and this one "
+            f"has no {' or '.join(missing)}; make one with read_decisions."
+        )
+
+
+def require_variables(ds: xr.Dataset, names: Iterable[str], needed_by: str) -> None:
+    """Refuse a dataset that lacks any of `names`, and say where each comes from."""
+    require_dataset(ds, needed_by)
+    if missing := [name for name in names if name not in ds.variables]:
+        remedies = dict.fromkeys(_remedy(name, [str(known) for known in ds.variables]) for name in missing)
+        raise DataError(
+            f"{needed_by} needs {', '.join(map(repr, missing))}, which the dataset lacks. {' '.join(remedies)}"
+        )
+
+
+def _remedy(name: str, known: list[str]) -> str:
+    if name in ("location", "score", *BOUNDS):
+        return "Give read_decisions the location=, score= and bounds= of the study."
+    if name in ("pareto", "chance", "distance", "dominated"):
+        return "Run label_pareto first."
+    if name in ("acr", "total_reward", "best", "stall", "acr_scaled"):
+        return "Run add_history first."
+    if name == "ratio":
+        return "Run split_ratios first."
+    if close := get_close_matches(name, known, n=1):
+        return f"Did you mean {close[0]!r}?"
+    return f"It has {', '.join(known)}."
+
+
+def require_whole_games(ds: xr.Dataset, needed_by: str) -> None:
+    """Refuse a dataset from which earlier decisions were cut, since each is judged by those before it."""
+    iterations = ds["iteration"].to_numpy()
+    if "iteration" not in ds.dims or not np.array_equal(iterations, np.arange(1, iterations.size + 1)):
+        raise DataError(
+            f"{needed_by} needs every game from its first decision, in order, but the iterations are "
+            f"{np.array2string(iterations, threshold=8)}. Run {needed_by} on the whole games and select "
+            "iterations afterwards."
+        )
+
+
+def is_maximizing(ds: xr.Dataset) -> bool:
+    """Whether higher scores are better. A dataset that has lost the setting is refused."""
+    setting = ds.attrs.get("maximize")
+    if setting not in (0, 1):
+        raise DataError(
+            "The dataset does not say whether higher scores are better; some xarray operations drop attrs. "
+            'Set ds.attrs["maximize"] to 1 if they are, or to 0 if lower scores are better.'
+        )
+    return bool(setting)
+
+
+def with_all_dims(ds: xr.Dataset) -> xr.Dataset:
+    """Bring back the dimensions that a selection such as ``ds.sel(user="p01")`` dropped."""
+    dropped = [dim for dim in DIMS if dim not in ds.dims]
+    if not dropped:
+        return ds
+    whole = ds.expand_dims(dropped).transpose(*DIMS, ...)
+    if all(name in ds for name in BOUNDS):
+        whole["lower"], whole["upper"] = bounds_of(whole)
+    return whole
+
+
+def bounds_of(ds: xr.Dataset) -> tuple[xr.DataArray, xr.DataArray]:
+    """`lower` and `upper` on (function, axis), also after ``where`` or ``concat`` has spread them."""
+    boxes = []
+    for name in BOUNDS:
+        spread = [dim for dim in ds[name].dims if dim not in ("function", "axis")]
+        bound = ds[name].max(spread).compute()
+        if (ds[name].min(spread) < bound).any():
+            raise DataError(
+                f"The {name} bounds of one function differ between users. Give tasks with different boxes "
+                "different function names."
+            )
+        boxes.append(bound.broadcast_like(ds["function"]).transpose(..., "axis"))
+    return boxes[0], boxes[1]
+
+
+def spare_name(name: str, taken: Iterable[Hashable]) -> str:
+    """The name under which a study's own column is kept when the package needs `name`."""
+    used = set(taken)
+    while name in used:
+        name += "_original"
+    return name
+
+
+def make_room(ds: xr.Dataset, names: Iterable[str]) -> xr.Dataset:
+    """Rename the study's own columns among `names`, so that computed variables do not replace them."""
+    for name in names:
+        if name in ds.data_vars and "column" in ds[name].attrs:
+            ds = ds.rename_vars({name: spare_name(name, ds.variables)})
+    return ds
