@@ -1,0 +1,81 @@
+"""Categorical variables: their levels, named and ordered as in R."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from decisionstats._numerics.arrays import Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """Each row's position among text levels, and the contrasts that code them in a model matrix."""
+
+    codes: Ints
+    levels: tuple[str, ...]
+    contrast: str = "treatment"
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def labels(self) -> np.ndarray:
+        """Each row's level."""
+        return np.array(self.levels, dtype=object)[self.codes]
+
+    def led_by(self, first: tuple[str, ...]) -> "Factor":
+        """The same values, with these levels first and any others after them."""
+        levels = tuple(dict.fromkeys(first + self.levels))
+        position = {level: place for place, level in enumerate(levels)}
+        moved = np.array([position[level] for level in self.levels], dtype=np.int64)
+        return Factor(moved[self.codes], levels, self.contrast)
+
+    def to_pandas(self) -> pd.Categorical:
+        """The same values and levels."""
+        return pd.Categorical.from_codes(self.codes, pd.Index(self.levels, dtype=object), validate=False)
+
+
+def level_name(value: Any) -> str:
+    """A value as R prints it, so that 3, 3.0 and "3" are one level."""
+    if isinstance(value, bool | np.bool_):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, float | np.floating):
+        return str(int(value)) if float(value).is_integer() else f"{value:.15g}"
+    return str(value)
+
+
+def _in_order(levels: set[str]) -> list[str]:
+    """Numbers by size; text as R sorts it in an English locale, where case only breaks ties."""
+    alphabetical = sorted(levels, key=lambda level: (level.casefold(), level.swapcase()))
+    try:
+        return sorted(alphabetical, key=float)
+    except ValueError:
+        return alphabetical
+
+
+def as_factor(values: Any) -> Factor:
+    """Complete values as a factor with no unused level. A pandas categorical keeps its order."""
+    if isinstance(values, Factor):
+        return values
+    is_declared = isinstance(values.dtype, pd.CategoricalDtype)
+    codes, distinct = pd.factorize(values, sort=is_declared)
+    names = [level_name(value) for value in distinct.tolist()]
+    contrast = "poly" if is_declared and values.dtype.ordered else "treatment"
+    return Factor(codes, tuple(names), contrast).led_by(() if is_declared else tuple(_in_order(set(names))))
+
+
+def crossed(factors: list[Factor]) -> Factor:
+    """The combinations that occur, named like "p01:ackley"."""
+    joint = factors[0]
+    for factor in factors[1:]:
+        size = len(factor.levels)
+        codes, pairs = pd.factorize(joint.codes * size + factor.codes, sort=True)
+        names = [f"{joint.levels[pair // size]}:{_unambiguous(factor.levels[pair % size])}" for pair in pairs]
+        joint = Factor(codes, tuple(names))
+    return joint
+
+
+def _unambiguous(level: str) -> str:
+    """Keep ("a:b", "c") and ("a", "b:c") apart."""
+    return f"`{level}`" if ":" in level else level

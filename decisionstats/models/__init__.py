@@ -1,0 +1,5 @@
+"""Models written as formulas: regressions, mixed models and decision trees."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
