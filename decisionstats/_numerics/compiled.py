@@ -24,6 +24,11 @@ def compiled(function: F) -> F:
     return compiler()(function)
 
 
+def fused(function: F) -> F:
+    """Compile with fused multiply-adds. Sums keep their order, so results stay reproducible."""
+    return compiler(fastmath={"contract"})(function)
+
+
 class _Announcer(event.Listener):
     has_spoken = False
 

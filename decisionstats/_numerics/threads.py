@@ -32,7 +32,7 @@ def with_progress(items: Iterable[Task], total: int, description: str | None) ->
 def map_threads(
     work: Callable[[Task], Outcome], tasks: Sequence[Task], workers: int | None, description: str | None
 ) -> list[Outcome]:
-    """`work` on each task, in order. Ctrl-C waits for the running tasks, so keep each one short."""
+    """`work` on each task, in order. Ctrl-C cannot stop a running task, so keep each one short."""
     if workers is not None:
         require_count("workers", workers)
     with announce_compilation():
@@ -40,4 +40,4 @@ def map_threads(
         try:
             return list(with_progress(pool.map(work, tasks), len(tasks), description))
         finally:
-            pool.shutdown(cancel_futures=True)
+            pool.shutdown(wait=False, cancel_futures=True)
