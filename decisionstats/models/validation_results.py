@@ -1,0 +1,155 @@
+"""Held-out predictions and their scores, beside those of a model that knows nothing."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn import metrics
+
+from decisionstats._numerics.arrays import Floats, Ints
+from decisionstats.results import Result, Summary, counted, format_table, result
+
+
+@result
+class Validation(Result):
+    """The prediction of each row by a model that was fitted without it."""
+
+    formula: str
+    held_out: str
+    index: pd.Index
+    fold: Ints
+    observed: np.ndarray
+    predicted: Floats
+
+    def tidy(self) -> pd.DataFrame:
+        """Each `metric` over all held-out rows: the model's `estimate` and the `baseline`'s."""
+        ours, baseline = self._scores(self.predicted), self._scores(self._baseline())
+        return pd.DataFrame({"metric": list(ours), "estimate": ours.values(), "baseline": baseline.values()})
+
+    def by_fold(self) -> pd.DataFrame:
+        """Each fold's number of rows, with the accuracy or RMSE of the model and of the baseline."""
+        baseline = self._baseline()
+        folds = []
+        for number in range(1, self.fold.max() + 1):
+            rows = self.fold == number
+            (metric, ours), (_, theirs) = (self._headline(rows, one) for one in (self.predicted, baseline))
+            folds.append({"fold": number, "n": int(rows.sum()), metric: ours, "baseline": theirs})
+        return pd.DataFrame(folds)
+
+    def _heading(self) -> str:
+        return (
+            f"Cross-validation: {self.formula}\n"
+            f"{counted(len(self.fold), 'row')} in {self.fold.max()} folds, holding out {self.held_out}"
+        )
+
+    @abstractmethod
+    def predictions(self) -> pd.DataFrame:
+        """Each row's `fold`, `observed` value and held-out `prediction`, under the data's index."""
+
+    @abstractmethod
+    def _baseline(self) -> Floats: ...
+
+    @abstractmethod
+    def _scores(self, predicted: Floats) -> dict[str, float]: ...
+
+    @abstractmethod
+    def _headline(self, rows: np.ndarray, predicted: Floats) -> tuple[str, float]: ...
+
+
+@result
+class ClassValidation(Validation):
+    """Cross-validation of a classifier. The baseline gives every row the overall class shares."""
+
+    classes: tuple[str, ...]
+
+    @property
+    def accuracy(self) -> float:
+        """The share of held-out rows whose likeliest class was the right one."""
+        return float(np.mean(self.predicted.argmax(axis=1) == self.observed))
+
+    def confusion(self) -> pd.DataFrame:
+        """The number of rows of each observed class (down) that got each prediction (across)."""
+        return pd.DataFrame(
+            metrics.confusion_matrix(self.observed, self.predicted.argmax(axis=1)),
+            index=pd.Index(self.classes, name="observed"),
+            columns=pd.Index(self.classes, name="predicted"),
+        )
+
+    def predictions(self) -> pd.DataFrame:
+        """Each row's `fold`, `observed` class, held-out `prediction`, and probability of each class."""
+        columns = {
+            "fold": self.fold,
+            "observed": pd.Categorical.from_codes(self.observed, self.classes),
+            "prediction": pd.Categorical.from_codes(self.predicted.argmax(axis=1), self.classes),
+        }
+        shares = {f"probability_{name}": self.predicted[:, at] for at, name in enumerate(self.classes)}
+        return pd.DataFrame(columns | shares, index=self.index)
+
+    def summary(self) -> Summary:
+        """The scores and the confusion matrix."""
+        majority = self.classes[np.bincount(self.observed).argmax()]
+        text = f"{self._heading()}\nBaseline: always {majority}\n\n{format_table(self.tidy())}\n\n{self.confusion()}"
+        if impossible := int((self.predicted[np.arange(len(self.fold)), self.observed] == 0).sum()):
+            text += (
+                f"\n\nThe observed class had probability 0 in {counted(impossible, 'row')}. Log-loss counts "
+                "each as 36, not as infinity."
+            )
+        return Summary(text)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Each fold's accuracy beside the baseline's, and the confusion matrix."""
+        from decisionstats.plots.validation import plot_class_validation
+
+        return plot_class_validation(self.by_fold(), self.confusion(), self.held_out, ax)
+
+    def _baseline(self) -> Floats:
+        return np.broadcast_to(np.bincount(self.observed) / len(self.fold), self.predicted.shape)
+
+    def _scores(self, predicted: Floats) -> dict[str, float]:
+        likeliest = predicted.argmax(axis=1)
+        recalls = metrics.recall_score(self.observed, likeliest, average=None)
+        # With two classes, one against the rest gives the same area twice.
+        areas = [metrics.roc_auc_score(self.observed == at, column) for at, column in enumerate(predicted.T)]
+        return {
+            "accuracy": metrics.accuracy_score(self.observed, likeliest),
+            **{f"recall_{name}": recall for name, recall in zip(self.classes, recalls, strict=True)},
+            "log_loss": metrics.log_loss(self.observed, predicted),
+            "auc": float(np.mean(areas)),
+        }
+
+    def _headline(self, rows: np.ndarray, predicted: Floats) -> tuple[str, float]:
+        return "accuracy", metrics.accuracy_score(self.observed[rows], predicted[rows].argmax(axis=1))
+
+
+@result
+class MeanValidation(Validation):
+    """Cross-validation of a model of a numeric response. The baseline gives every row the overall mean."""
+
+    def predictions(self) -> pd.DataFrame:
+        """Each row's `fold`, `observed` value and held-out `prediction`, under the data's index."""
+        columns = {"fold": self.fold, "observed": self.observed, "prediction": self.predicted}
+        return pd.DataFrame(columns, index=self.index)
+
+    def summary(self) -> Summary:
+        """The scores."""
+        return Summary(f"{self._heading()}\nBaseline: always the mean\n\n{format_table(self.tidy())}")
+
+    def plot(self, ax: Any = None) -> Any:
+        """Each fold's RMSE beside the baseline's."""
+        from decisionstats.plots.validation import plot_folds
+
+        return plot_folds(self.by_fold(), self.held_out, ax)
+
+    def _baseline(self) -> Floats:
+        return np.full(len(self.fold), self.observed.mean())
+
+    def _scores(self, predicted: Floats) -> dict[str, float]:
+        return {
+            "rmse": metrics.root_mean_squared_error(self.observed, predicted),
+            "mae": metrics.mean_absolute_error(self.observed, predicted),
+            "r_squared": metrics.r2_score(self.observed, predicted),
+        }
+
+    def _headline(self, rows: np.ndarray, predicted: Floats) -> tuple[str, float]:
+        return "rmse", metrics.root_mean_squared_error(self.observed[rows], predicted[rows])
