@@ -1,0 +1,126 @@
+"""From the clicks of many games to their distances from the Pareto front."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from decisionstats._numerics.arrays import Floats, Ints
+from decisionstats._numerics.front import judge
+from decisionstats._numerics.gp_fit import prior_mode
+from decisionstats._numerics.objectives import fit_steps, objectives
+from decisionstats._numerics.threads import map_threads
+
+# Rough arithmetic steps in one compiled call: bounds its memory and the wait after Ctrl-C.
+WORK_AT_ONCE = 2_000_000
+MOST_TASKS = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """How decisions are judged. `candidates` is (axes, m), in the unit box if `unit_candidates`."""
+
+    kernels: Ints
+    prior: bool
+    uncertainty: int
+    scale_free: bool
+    threshold: float
+    warmup: int
+    candidates: Floats
+    unit_candidates: bool
+
+
+class Labels(NamedTuple):
+    """(game, iteration) arrays, the first two with a last axis of kernels. NaN where there is no label."""
+
+    distance: Floats
+    fit: Floats
+    chance: Floats
+    dominated: Floats
+
+
+class Game:
+    """One game in the unit box, with higher scores better. It keeps its fits for every rule that needs them."""
+
+    def __init__(self, location: Floats, scores: Floats, lower: Floats, upper: Floats) -> None:
+        self.lower, self.widths = lower, upper - lower
+        self.x = np.ascontiguousarray((location - lower) / self.widths)
+        self.scores = np.array(scores)
+        self.end = int(judgeable(location, scores).sum())
+        self._fits: dict[tuple[int, bool], list[Floats]] = {}
+
+    def candidates(self, rule: Rule) -> Floats:
+        """The rule's candidates in this game's unit box."""
+        if rule.unit_candidates:
+            return rule.candidates
+        return (rule.candidates - self.lower[:, None]) / self.widths[:, None]
+
+    def fits(self, rule: Rule, steps: range) -> Floats:
+        """(step, kernel, θ and objective) after each of these numbers of clicks."""
+        fits = np.empty((len(steps), len(rule.kernels), len(self.widths) + 3))
+        for k, kernel in enumerate(rule.kernels.tolist()):
+            path = self._fits.setdefault((kernel, rule.prior), [])
+            if (first := rule.warmup + len(path)) < steps.stop:
+                start = path[-1][:-1] if path else prior_mode(len(self.widths))
+                path.extend(fit_steps(self.x, self.scores, first, steps.stop, kernel, rule.prior, start))
+            fits[:, k] = path[steps.start - rule.warmup : steps.stop - rule.warmup]
+        return fits
+
+    def objectives(self, rule: Rule, first: int, fits: Floats) -> tuple[Floats, Floats, Ints]:
+        """Improvement, uncertainty and the candidates' order of uncertainty, from `first` clicks on."""
+        thetas = np.ascontiguousarray(fits[..., :-1])
+        widths = np.ones_like(self.widths) if rule.scale_free else self.widths
+        gain, doubt = objectives(
+            self.x, self.scores, first, rule.kernels, thetas, self.candidates(rule), rule.uncertainty, widths, rule.scale_free,
+        )  # fmt: skip
+        return gain, doubt, np.argsort(doubt[..., :-1])
+
+    def batches(self, rule: Rule) -> Iterator[range]:
+        """The numbers of clicks after which a decision is judged, in runs short enough for one call."""
+        size = max(1, WORK_AT_ONCE // max(1, self.end * (self.end**2 + rule.candidates.shape[1])))
+        return (range(first, min(first + size, self.end)) for first in range(rule.warmup, self.end, size))
+
+
+def judgeable(location: Floats, scores: Floats) -> np.ndarray:
+    """True for each click that is known and whose earlier clicks and scores are all known."""
+    clicked = ~np.isnan(location).any(axis=-1)
+    complete = np.logical_and.accumulate(clicked & ~np.isnan(scores), axis=-1)
+    clicked[..., 1:] &= complete[..., :-1]
+    return clicked
+
+
+def label_games(
+    arrays: Sequence[Floats],
+    rules: Sequence[Rule],
+    workers: int | None,
+    description: str | None,
+) -> list[Labels]:
+    """Judge games by each of `rules`, which share one warm-up. Each row of `arrays` makes a `Game`."""
+    scores = arrays[1]
+    results = [
+        Labels(*(np.full(scores.shape + tail, np.nan) for tail in [rule.kernels.shape] * 2 + [()] * 2))
+        for rule in rules
+    ]
+    abandoned = threading.Event()
+
+    def label(indices: range) -> None:
+        for index in indices:
+            game = Game(*(array[index] for array in arrays))
+            for rule, labels in zip(rules, results, strict=True):
+                for steps in game.batches(rule):
+                    if abandoned.is_set():
+                        return
+                    at, fits = (index, slice(steps.start, steps.stop)), game.fits(rule, steps)
+                    labels.fit[at] = fits[..., -1]
+                    labels.distance[at], labels.chance[at], labels.dominated[at] = judge(
+                        *game.objectives(rule, steps.start, fits), not rule.scale_free, rule.threshold
+                    )
+
+    games, size = range(len(scores)), 1 + len(scores) // MOST_TASKS
+    try:
+        map_threads(label, [games[first : first + size] for first in games[::size]], workers, description)
+    finally:
+        abandoned.set()
+    return results
