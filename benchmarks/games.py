@@ -1,0 +1,151 @@
+"""100 simulated players at once on this machine's loopback, with and without a kill of the server.
+
+Each run fails unless the database holds exactly the decisions that the players were answered.
+"""
+
+import http.client
+import json
+import random
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+import decisionstats as dst
+
+PATIENCE = 120  # seconds that a player keeps trying one request
+
+
+class Server:
+    """`decisionstats play` in a process of its own, on a free port."""
+
+    def __init__(self, game, db, *options):
+        self.game, self.db, self.log, self.port = game, db, db.with_suffix(".log"), 0
+        self.start(*options)
+
+    def start(self, *options):
+        command = ["play", self.game, "--db", str(self.db), "--port", str(self.port), *options]
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", "decisionstats.cli", *command],
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+            )
+        announced = re.search(r"http://127\.0\.0\.1:(\d+)/", self.process.stdout.readline())
+        if not announced:
+            raise RuntimeError(self.log.read_text())
+        self.url, self.port = announced[0], int(announced[1])
+
+    def close(self):
+        """Kill the server without warning."""
+        self.process.kill()
+        self.process.wait()
+        self.process.stdout.close()
+
+
+class Player:
+    """Plays as the page does, repeating a request until it is answered. One in ten is sent twice anyway."""
+
+    def __init__(self, port, number):
+        self.name, self.chance = f"simulated{number}", random.Random(number)
+        self.headers = {"X-Player-Key": f"{self.chance.getrandbits(128):032x}"}
+        self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE)
+        self.answered, self.latencies, self.failures = [], [], 0
+
+    def call(self, name, body):
+        deadline = time.monotonic() + PATIENCE
+        while time.monotonic() < deadline:
+            try:
+                start = time.perf_counter()
+                self.connection.request("POST", f"/api/{name}", json.dumps(body).encode(), self.headers)
+                response = self.connection.getresponse()
+                content = response.read()
+                self.latencies.append(time.perf_counter() - start)
+            except (OSError, http.client.HTTPException):
+                self.failures += 1
+                self.connection.close()
+                time.sleep(self.chance.uniform(0.25, 1))
+                continue
+            if response.status != 200:
+                raise RuntimeError(f"{self.name} was answered {response.status}: {content}")
+            return json.loads(content)
+        raise TimeoutError(f"{self.name} got no answer")
+
+    def play(self, pause):
+        with closing(self.connection):
+            time.sleep(self.chance.uniform(0, pause))
+            view = self.call("start", {"participant": self.name})
+            while not view["completion_code"]:
+                time.sleep(self.chance.uniform(0, 2 * pause))
+                move = {
+                    "round": view["round"] + view["over"],
+                    "iteration": 1 if view["over"] else len(view["decisions"]) + 1,
+                    "response_time": self.chance.random(),
+                    "field_x": self.chance.random(),
+                    "field_y": self.chance.random(),
+                }
+                for _ in range(1 + (self.chance.random() < 0.1)):
+                    view = self.call("decide", move)
+                score = view["decisions"][-1]["score"]
+                self.answered.append(
+                    (self.name, move["round"], move["iteration"], move["response_time"], score)
+                )
+
+
+def stored(db):
+    frame = dst.to_frame(dst.read_decisions(db))
+    columns = ["user", "round", "iteration", "response_time", "score"]
+    return sorted(frame[columns].itertuples(index=False, name=None))
+
+
+def answered(players):
+    return sorted(decision for player in players for decision in list(player.answered))
+
+
+def crowd(db, *, budget, pause, kill):
+    """100 players each play two rounds. With `kill`, the server dies a third of the way through."""
+    with closing(Server("search", db, "--functions", "branin,levy", "--budget", str(budget))) as server:
+        players = [Player(server.port, number) for number in range(100)]
+        total = len(players) * 2 * budget
+        with ThreadPoolExecutor(len(players)) as pool:
+            games = [pool.submit(player.play, pause) for player in players]
+            if kill:
+                while sum(len(player.answered) for player in players) < total / 3:
+                    if all(game.done() for game in games):
+                        break
+                    time.sleep(0.005)
+                server.close()
+                lost = set(answered(players)) - set(stored(db))
+                server.start()
+                assert not lost, f"{len(lost)} decisions were answered before they were stored"
+            for game in games:
+                game.result()
+    assert len(answered(players)) == total
+    assert stored(db) == answered(players)
+    return players
+
+
+def main():
+    print("| 100 players | decisions stored | requests that failed | median | 95% | slowest |")
+    print("|---|---|---|---|---|---|")
+    for job, pause, kill in [
+        ("a click every 0.5 s each", 0.5, False),
+        ("the same, with a kill and restart", 0.5, True),
+        ("no pause between clicks", 0, False),
+    ]:
+        with tempfile.TemporaryDirectory() as folder:
+            players = crowd(Path(folder, "study.sqlite"), budget=20, pause=pause, kill=kill)
+        times = np.quantile(np.concatenate([player.latencies for player in players]), [0.5, 0.95, 1])
+        counts = f"{len(answered(players)):,} | {sum(player.failures for player in players)}"
+        print(f"| {job} | {counts} | {' | '.join(f'{1000 * one:.1f} ms' for one in times)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
