@@ -15,7 +15,7 @@ ROUNDING = 2e-15
 
 def cumulative_shares(weights: ArrayLike) -> Floats:
     """The cdf of non-negative weights along the last axis. It ends at exactly 1."""
-    running = np.cumsum(weights, axis=-1, dtype=float)
+    running = np.asarray(weights, dtype=float).cumsum(axis=-1)
     return np.ascontiguousarray(running / running[..., -1:])
 
 

@@ -1,0 +1,7 @@
+"""Histograms of players or functions, compared and clustered by Wasserstein distance."""
+
+from decisionstats.transport.binning import histograms
+from decisionstats.transport.clusters import wasserstein_clusters
+from decisionstats.transport.distances import wasserstein_barycenter, wasserstein_distances
+
+__all__ = ["histograms", "wasserstein_barycenter", "wasserstein_clusters", "wasserstein_distances"]

@@ -1,0 +1,240 @@
+"""Cluster histograms by Wasserstein distance, choose the number of clusters and judge their stability."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from decisionstats._numerics.arrays import Floats, Ints, Seed
+from decisionstats._numerics.compiled import announce_compilation
+from decisionstats._numerics.silhouette import silhouettes
+from decisionstats._numerics.threads import map_threads
+from decisionstats._numerics.wasserstein import cumulative_shares, pairwise_distances
+from decisionstats._numerics.wasserstein_kmeans import costs_to_barycenters, distinct_histograms, kmeans
+from decisionstats.errors import DataError, require_choice, require_count
+from decisionstats.transport.counts import as_histograms
+from decisionstats.transport.distances import require_pairwise, wasserstein_barycenter
+from decisionstats.transport.results import Histograms, WassersteinClusters
+
+MAX_TRIED_K = 10
+SILHOUETTE_SAMPLE = 2_000
+RESAMPLED_BY_DEFAULT = 200  # items
+MAX_RESAMPLED = 2_000  # items
+
+
+@dataclass(frozen=True)
+class _Method:
+    """A way to cluster cdfs: k-means if `linkage` is None."""
+
+    support: Floats
+    p: int
+    linkage: str | None
+
+    def tree(self, cdfs: Floats) -> Floats | None:
+        if self.linkage is None:
+            return None
+        from scipy.cluster.hierarchy import linkage
+        from scipy.spatial.distance import squareform
+
+        return linkage(squareform(pairwise_distances(self.support, cdfs, self.p), checks=False), self.linkage)
+
+    def labels(self, cdfs: Floats, tree: Floats | None, k: int, seed: int) -> Ints:
+        if tree is None:
+            return kmeans(self.support, cdfs, k, self.p, np.random.default_rng(seed))
+        # Undo the last k − 1 merges. A cut by height cannot give every k where heights tie.
+        merges = len(cdfs) - min(k, 1 + np.count_nonzero(tree[:, 2]))
+        labels = np.arange(len(cdfs) + merges)
+        for merge in reversed(range(merges)):
+            labels[tree[merge, :2].astype(int)] = labels[len(cdfs) + merge]
+        return np.unique(labels[: len(cdfs)], return_inverse=True)[1]
+
+
+@announce_compilation()
+def wasserstein_clusters(
+    histograms: Any,
+    k: int | None = None,
+    *,
+    method: str = "kmeans",
+    p: int = 2,
+    linkage: str = "average",
+    resamples: int | None = None,
+    bins: Any = None,
+    rng: Seed = None,
+    workers: int | None = None,
+) -> WassersteinClusters:
+    """Group histograms of similar shape.
+
+    Parameters
+    ----------
+    histograms : Histograms or counts
+        From `histograms`, or counts with one row a histogram.
+    k : int, optional
+        The number of clusters. By default, the one from 2 to 10 with the highest mean silhouette.
+    method : {"kmeans", "hierarchical"}
+        k-means minimises Σ W_p^p to exact barycentres, from many k-means++ starts. Hierarchical
+        clustering gives a dendrogram, for at most 10,000 histograms.
+    p : {2, 1}
+        The order of the distance.
+    linkage : {"average", "complete", "single", "ward"}
+        How hierarchical clustering measures the distance between clusters. Ward's needs ``p=2``.
+    resamples : int, optional
+        How many times to redraw the players (for ``of="user"``, the functions) and cluster again. The
+        default is 200 for up to 200 histograms made from decisions, and 0 otherwise. Your own counts
+        are redrawn within each histogram.
+    bins : array_like, optional
+        The edges or centres of your own counts' bins.
+    rng : int or numpy.random.Generator, optional
+        Seeds the starts and the resamples.
+    workers : int, optional
+        Threads to use; all cores by default. The result does not depend on it.
+
+    Returns
+    -------
+    WassersteinClusters
+        ``tidy()`` lists each item with its `cluster`; `together` has how often each pair shared one.
+
+    Examples
+    --------
+    >>> import decisionstats as dst
+    >>> counts = {"a": [8, 2, 0, 0], "b": [0, 0, 3, 7], "c": [7, 2, 1, 0], "d": [0, 1, 1, 8]}
+    >>> dst.wasserstein_clusters(counts, rng=0).labels.to_dict()
+    {'a': 1, 'b': 2, 'c': 1, 'd': 2}
+    """
+    require_choice("method", method, ("kmeans", "hierarchical"))
+    require_choice("p", p, (1, 2))
+    require_choice("linkage", linkage, ("average", "complete", "single", "ward"))
+    if linkage == "ward" and p == 1:
+        raise DataError('Ward\'s linkage is defined for p=2 only; use p=2 or linkage="average".')
+    if method == "kmeans" and linkage != "average":
+        raise DataError(f'linkage={linkage!r} needs method="hierarchical".')
+    found = as_histograms(histograms, bins)
+    cdfs = cumulative_shares(found)
+    if method == "hierarchical":
+        require_pairwise(len(cdfs))
+    tried = _sizes_to_try(k, cdfs)
+    resamples = _resample_count(resamples, found)
+    how = _Method(found.centers, int(p), linkage if method == "hierarchical" else None)
+    generator = np.random.default_rng(rng)
+    seed = int(generator.integers(2**63))
+
+    tree = how.tree(cdfs)
+    sample = np.sort(generator.choice(len(cdfs), min(len(cdfs), SILHOUETTE_SAMPLE), replace=False))
+    distances = pairwise_distances(how.support, cdfs[sample], how.p)
+
+    def mean_silhouette(size: int) -> float:
+        if tree is None:
+            return silhouettes(distances, how.labels(cdfs[sample], None, size, seed)).mean()
+        return silhouettes(distances, how.labels(cdfs, tree, size, seed)[sample]).mean()
+
+    curve = pd.Series(np.nan, pd.Index(tried, name="k"), name="silhouette")
+    if len(tried) > 1:
+        curve[:] = map_threads(mean_silhouette, tried, workers, "Choosing k")
+    k = int(curve.fillna(-1).idxmax())
+    labels = _by_rising_mean(how.labels(cdfs, tree, k, seed), cdfs, how.support)
+    costs = costs_to_barycenters(how.support, cdfs, labels, how.p)
+    table = pd.DataFrame({found.items.name: found.items, "cluster": labels, "distance": costs ** (1 / p)})
+    table.loc[sample, "silhouette"] = silhouettes(distances, labels[sample])
+
+    together = None
+    if resamples:
+        seeds = generator.integers(2**63, size=resamples).tolist()
+        redrawn = map_threads(_resampler(found, how, k), seeds, workers, "Resampling")
+        shares, table["stability"] = _agreement(redrawn, labels)
+        together = pd.DataFrame(shares, found.items, found.items)
+    barycenters = {
+        number: wasserstein_barycenter(
+            replace(found, counts=found.counts[labels == number], sources=None), p=p
+        )
+        for number in range(1, k + 1)
+    }
+    return WassersteinClusters(
+        histograms=found,
+        table=table,
+        barycenters=barycenters,
+        cost=float(costs.sum()),
+        silhouette_curve=curve.fillna({k: table["silhouette"].mean()}),
+        together=together,
+        tree=tree,
+        method="k-means" if tree is None else f"{linkage} linkage",
+        p=how.p,
+        resamples=resamples,
+    )
+
+
+def _sizes_to_try(k: int | None, cdfs: Floats) -> list[int]:
+    distinct = len(distinct_histograms(cdfs)[0])
+    if len(cdfs) < 2:
+        raise DataError("Clustering needs at least two histograms, and there is one.")
+    if k is None:
+        if distinct < 2:
+            raise DataError("All the histograms have the same shape, so there is nothing to cluster.")
+        # With every item alone the silhouette is not defined, so two items can only be split.
+        return list(range(2, max(2, min(MAX_TRIED_K, distinct, len(cdfs) - 1)) + 1))
+    require_count("k", k)
+    if k > distinct:
+        raise DataError(
+            f"k={k} is more than the number of distinct histograms, which is {distinct:,} of "
+            f"{len(cdfs):,}; use a k of at most {distinct:,}."
+        )
+    return [k]
+
+
+def _resample_count(resamples: int | None, found: Histograms) -> int:
+    count, sources = len(found.items), found.sources
+    if resamples is None:
+        return 200 if sources and sources.codes.any() and count <= RESAMPLED_BY_DEFAULT else 0
+    require_count("resamples", resamples, 0)
+    if resamples and count > MAX_RESAMPLED:
+        raise DataError(
+            f"Resampling takes at most {MAX_RESAMPLED:,} histograms, not {count:,}; use resamples=0."
+        )
+    if resamples and sources and not sources.codes.any():
+        raise DataError(f"There is only one {sources.name}, so nothing can be resampled; use resamples=0.")
+    if resamples and not sources and (np.asarray(found) % 1).any():
+        raise DataError("Resampling needs whole counts, since shares do not tell the sample size.")
+    return resamples
+
+
+def _by_rising_mean(labels: Ints, cdfs: Floats, support: Floats) -> Ints:
+    means = np.diff(cdfs, prepend=0) @ support
+    return 1 + np.argsort(np.argsort(np.bincount(labels, means) / np.bincount(labels), kind="stable"))[labels]
+
+
+def _resampler(found: Histograms, how: _Method, k: int) -> Callable[[int], Ints]:
+    """From a seed to the clusters of one resample; -1 marks an item that it left empty."""
+    counts, sources = np.asarray(found), found.sources
+    totals = counts.sum(axis=1)
+
+    def resample(seed: int) -> Ints:
+        generator = np.random.default_rng(seed)
+        if sources is None:
+            redrawn = generator.multinomial(totals.astype(np.int64), counts / totals[:, None])
+        else:
+            units = sources.codes.max() + 1
+            times = np.bincount(generator.integers(units, size=units), minlength=units)
+            redrawn = np.bincount(sources.cells, times[sources.codes], counts.size).reshape(counts.shape)
+        present, labels = redrawn.any(axis=1), np.full(len(counts), -1)
+        cdfs = cumulative_shares(redrawn[present])
+        tree = how.tree(cdfs) if len(cdfs) > 1 else None
+        labels[present] = how.labels(cdfs, tree, k, int(generator.integers(2**63)))
+        return labels
+
+    return resample
+
+
+def _agreement(redrawn: list[Ints], labels: Ints) -> tuple[Floats, Floats]:
+    """How often each pair shared a cluster when both were present, and each item's stability."""
+    shared, both = np.zeros((2, len(labels), len(labels)))
+    alone = np.zeros(len(labels))
+    for drawn in redrawn:
+        present = (drawn >= 0) & (drawn >= 0)[:, None]
+        same = present & (drawn == drawn[:, None])
+        shared += same
+        both += present
+        alone += same.sum(axis=1) == 1
+    fellows = (labels == labels[:, None]) & ~np.eye(len(labels), dtype=bool)
+    with np.errstate(invalid="ignore"):
+        kept = (shared * fellows).sum(axis=1) / (both * fellows).sum(axis=1)
+        return shared / both, np.where(fellows.any(axis=1), kept, alone / both.diagonal())
