@@ -30,8 +30,8 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
     min_cases
         A split needs two branches with at least this many cases.
     categorical
-        Positions or names of columns whose values are labels. A DataFrame's text, category and boolean columns
-        are categorical without being listed.
+        Positions or names of columns whose values are labels. A DataFrame's text, category and boolean
+        columns are categorical without being listed.
 
     Attributes
     ----------

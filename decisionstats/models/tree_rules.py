@@ -25,9 +25,12 @@ class Branch(NamedTuple):
     is_empty: bool
     is_leaf: bool
 
-    @property
-    def test(self) -> str:
-        value = self.value if isinstance(self.value, str) else f"{self.value:.10g}"
+    def test(self, exact: bool = False) -> str:
+        """Such as "acr <= 0.5". Unless `exact`, a threshold has six decimals, or six digits if below 1."""
+        value = self.value
+        if not isinstance(value, str):
+            rounded = round(value, 6) if abs(value) >= 1 else float(f"{value:.6g}")
+            value = repr(value if exact else rounded).removesuffix(".0")
         return f"{self.variable} {self.relation} {value}"
 
 
@@ -103,7 +106,7 @@ class Rules:
         leaves = self.leaves_below()
         lines = []
         for branch in self.branches(max_depth):
-            line = "|   " * (branch.depth - 1) + branch.test
+            line = "|   " * (branch.depth - 1) + branch.test()
             if branch.is_leaf:
                 line += f": {self._leaf_text(branch.node, branch.is_empty)}"
             elif branch.depth == max_depth:
@@ -118,7 +121,7 @@ class Rules:
     def table(self) -> pd.DataFrame:
         """One row a leaf: `rule`, `prediction`, `n`, `errors` and the predicted class's `probability`.
 
-        A rule keeps only the tightest of the tests on its path that bound a variable from the same side.
+        A rule has exact thresholds, and only the tightest of the tests that bound a variable from one side.
         """
         path: list[Branch] = []
         leaves = []
@@ -145,4 +148,4 @@ def _conjunction(path: list[Branch]) -> str:
         # Raising a subtree can leave a test below a tighter one, so the deepest need not be the tightest.
         pick = min if branch.relation == "<=" else max
         tightest[branch.variable, branch.relation] = pick(known, branch, key=lambda one: one.value)
-    return " and ".join(branch.test for branch in tightest.values())
+    return " and ".join(branch.test(exact=True) for branch in tightest.values())

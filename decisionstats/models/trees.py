@@ -94,7 +94,7 @@ class TreeModel(FittedModel):
         )
 
     def plot(self, ax: Any = None, *, max_depth: int | None = None) -> Any:
-        """Draw the tree from left to right. By default it is cut at the greatest depth that stays readable."""
+        """Draw the tree from left to right. By default it is cut where it would stop being readable."""
         from decisionstats.plots.trees import plot_tree
 
         return plot_tree(self._rules, self.formula, max_depth, ax)
@@ -140,7 +140,7 @@ def tree(
 
 
 def _fit(formula: str, data: Any, *, event: object, several: tuple[str, ...], **settings: Any) -> TreeModel:
-    """`several` holds the classes of a fit with more than two, which a refit keeps even if its rows lack some."""
+    """`several` holds the classes if there are more than two: a refit keeps them, whatever its rows."""
     frame = model_frame(formula, data)
     if not frame.formula.main_effects("tree"):
         raise frame.formula.right.error("A tree needs at least one predictor.")

@@ -40,8 +40,8 @@ def cross_validate(
     -------
     Validation
         For classes, `tidy` gives accuracy, each class's recall, log-loss and AUC beside the majority-class
-        baseline, and `confusion` the confusion matrix. For a numeric response it gives RMSE, MAE and R² beside
-        the mean. `by_fold` and `predictions` give the detail.
+        baseline, and `confusion` the confusion matrix. For a numeric response it gives RMSE, MAE and R²
+        beside the mean. `by_fold` and `predictions` give the detail.
 
     Examples
     --------
@@ -59,7 +59,7 @@ def cross_validate(
     """
     if not isinstance(model, FittedModel):
         raise DataError(
-            f"cross_validate needs a model from tree, glm, glmer or bayes_glmer, not a {type(model).__name__}."
+            f"cross_validate needs a fitted tree, glm, glmer or bayes_glmer, not a {type(model).__name__}."
         )
     require_count("folds", folds, least=2)
     classes, observed = _outcome(model)

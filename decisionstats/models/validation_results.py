@@ -89,7 +89,8 @@ class ClassValidation(Validation):
     def summary(self) -> Summary:
         """The scores and the confusion matrix."""
         majority = self.classes[np.bincount(self.observed).argmax()]
-        text = f"{self._heading()}\nBaseline: always {majority}\n\n{format_table(self.tidy())}\n\n{self.confusion()}"
+        text = f"{self._heading()}\nBaseline: always {majority}\n\n"
+        text += f"{format_table(self.tidy())}\n\n{self.confusion()}"
         if impossible := int((self.predicted[np.arange(len(self.fold)), self.observed] == 0).sum()):
             text += (
                 f"\n\nThe observed class had probability 0 in {counted(impossible, 'row')}. Log-loss counts "

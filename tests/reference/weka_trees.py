@@ -71,13 +71,15 @@ def run_j48(jar, X, y, *options):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.arff")
         path.write_text("\n".join([*header, "@data", table.to_csv(header=False, index=False)]))
-        command = ["java", "-cp", jar, "weka.classifiers.trees.J48", "-t", path, "-no-cv", *options]
+        command = ["java", "-cp", jar, "weka.classifiers.trees.J48", "-t", path, *options]
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
 def j48_rules(jar, seed):
     X, y, settings = simulated_table(seed)
-    printed = run_j48(jar, X, y, "-C", str(settings["confidence"]), "-M", str(settings["min_cases"]))
+    printed = run_j48(
+        jar, X, y, "-no-cv", "-C", str(settings["confidence"]), "-M", str(settings["min_cases"])
+    )
     return printed.split("------------------")[1].split("Number of Leaves")[0].strip().splitlines()
 
 

@@ -1,0 +1,9 @@
+from .agents import BayesOpt as BayesOpt
+from .agents import CoinFlip as CoinFlip
+from .agents import RandomSearch as RandomSearch
+from .comparison import compare_agents as compare_agents
+from .protocol import Agent as Agent
+from .protocol import Game as Game
+from .protocol import Searcher as Searcher
+from .simulation import simulate_search as simulate_search
+from .synthetic_human import SyntheticHuman as SyntheticHuman

@@ -1,0 +1,193 @@
+"""Which agent finds better scores, and sooner: paired by run, function by function."""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.special import stdtr, stdtrit
+
+from decisionstats._numerics.arrays import Floats
+from decisionstats._numerics.multiplicity import ADJUSTMENTS, adjust_p_values
+from decisionstats.dataset.frames import as_frame
+from decisionstats.dataset.schema import is_maximizing, require_variables, require_whole_games
+from decisionstats.errors import DataError, require_choice, require_level
+from decisionstats.results import Result, Summary, counted, format_table, result
+
+METRICS = {"final": "Best score at the end", "area": "Area under the best-so-far curve, per decision"}
+
+
+@result
+class AgentComparison(Result):
+    """Paired tests between agents, with their best-so-far curves."""
+
+    tests: pd.DataFrame
+    best_so_far: pd.DataFrame  # (function, agent, run) × iteration
+    adjust: str
+    level: float
+    maximize: bool
+
+    def tidy(self) -> pd.DataFrame:
+        """One test a row. `estimate` is the mean over `n` runs of `agent` minus `versus`.
+
+        `better` names the better agent where `p_adjusted` is below 1 − level. The intervals are not adjusted.
+        """
+        return self.tests.copy()
+
+    def scoreboard(self) -> pd.DataFrame:
+        """By metric and pair, the number of functions where `agent` is better, worse or undecided."""
+        tests = self.tests
+        verdicts = tests.assign(
+            better=tests["better"] == tests["agent"],
+            undecided=tests["better"].isna(),
+            worse=tests["better"] == tests["versus"],
+        )
+        pairs = verdicts.groupby(["metric", "agent", "versus"], sort=False, as_index=False)
+        return pairs[["better", "undecided", "worse"]].sum()
+
+    def curves(self) -> pd.DataFrame:
+        """The best score so far at each iteration: its mean over runs, with `sd` and the mean's interval."""
+        values = self.best_so_far.stack().groupby(["function", "agent", "iteration"], observed=True)
+        table = values.agg(n="size", estimate="mean", sd="std").reset_index()
+        margin = stdtrit(table["n"] - 1, (1 + self.level) / 2) * table["sd"] / np.sqrt(table["n"])
+        return table.assign(conf_low=table["estimate"] - margin, conf_high=table["estimate"] + margin)
+
+    def summary(self) -> Summary:
+        """The tests on each metric, and their tally."""
+        shown = [
+            "function",
+            "agent",
+            "versus",
+            "n",
+            "estimate",
+            "conf_low",
+            "conf_high",
+            "p_adjusted",
+            "better",
+        ]
+        direction = "higher" if self.maximize else "lower"
+        parts = [
+            f"Agents compared by paired t-tests over runs; {direction} is better\n"
+            f"estimate is agent − versus, with {100 * self.level:g}% intervals; "
+            f"{ADJUSTMENTS[self.adjust]} adjustment over {counted(len(self.tests), 'test')}"
+        ]
+        for metric, tests in self.tests.groupby("metric", sort=False):
+            parts.append(f"{METRICS[metric]}\n{format_table(tests[shown].fillna({'better': ''}))}")
+        return Summary("\n\n".join([*parts, f"Number of functions\n{format_table(self.scoreboard())}"]))
+
+    def plot(self, ax: Any = None, *, band: str = "interval") -> Any:
+        """One panel a function. The `band` is the mean's "interval", or one "sd" over runs on each side."""
+        from decisionstats.plots.search import plot_curves
+
+        require_choice("band", band, ("interval", "sd"))
+        curves = self.curves()
+        if band == "interval":
+            return plot_curves(curves, f"{100 * self.level:g}% interval", ax)
+        mean, sd = curves["estimate"], curves["sd"]
+        return plot_curves(curves.assign(conf_low=mean - sd, conf_high=mean + sd), "± 1 SD", ax)
+
+
+def compare_agents(
+    ds: xr.Dataset, *, versus: str | None = None, adjust: str = "holm", level: float = 0.95
+) -> AgentComparison:
+    """Compare agents on each function, pairing the runs in which they shared their starts.
+
+    Two metrics are tested by paired t-tests: the best score at the end (`final`), and the mean of the best
+    score so far over all decisions (`area`), which also rewards finding it early.
+
+    Parameters
+    ----------
+    ds : xarray.Dataset
+        A result of `simulate_search`, or a selection from one.
+    versus : str, optional
+        Compare each other agent with this one. By default all pairs are compared.
+    adjust : str
+        The adjustment of the p-values, over all tests together; the choices are those of `rank_test`.
+    level : float
+        The confidence level.
+
+    Returns
+    -------
+    AgentComparison
+        With `tidy`, `summary`, `scoreboard`, `curves` and `plot`.
+
+    Examples
+    --------
+    >>> import decisionstats as dst
+    >>> agents = {"random": dst.RandomSearch(), "bo": dst.BayesOpt()}
+    >>> tests = dst.compare_agents(dst.simulate_search("branin", agents, rng=0)).tidy()
+    >>> tests[["metric", "function", "agent", "versus", "n", "better"]].head(1)
+      metric function agent  versus   n better
+    0  final   branin    bo  random  30     bo
+    """
+    require_variables(ds, ["score", "agent", "run"], "compare_agents")
+    require_whole_games(ds, "compare_agents")
+    require_level(level)
+    maximize = is_maximizing(ds)
+    best = _best_so_far(ds, maximize)
+    agents = list(best.index.unique("agent").sort_values())
+    if len(agents) < 2:
+        raise DataError(f"compare_agents needs at least two agents, and the dataset has {len(agents)}.")
+    require_choice("versus", versus, (None, *agents))
+    pairs = [(later, earlier) for earlier, later in combinations(agents, 2)]
+    if versus is not None:
+        pairs = [(agent, versus) for agent in agents if agent != versus]
+
+    rows = []
+    for metric, values in zip(METRICS, (best.iloc[:, -1], best.mean(axis=1)), strict=True):
+        by_agent = values.unstack("agent")
+        for agent, other in pairs:
+            for function, paired in (by_agent[agent] - by_agent[other]).groupby("function", observed=True):
+                differences = paired.dropna().to_numpy()
+                if len(differences) < 2:
+                    raise DataError(
+                        f"Agents {agent!r} and {other!r} share {counted(len(differences), 'run')} of "
+                        f"{function!r}; a paired test needs at least 2."
+                    )
+                names = {"metric": metric, "function": function, "agent": agent, "versus": other}
+                rows.append(names | _paired_t(differences, level))
+    tests = pd.DataFrame(rows)
+    tests["p_adjusted"] = adjust_p_values(tests["p_value"], adjust)
+    leader = tests["agent"].where((tests["estimate"] > 0) == maximize, tests["versus"])
+    tests["better"] = leader.where(tests["p_adjusted"] < 1 - level)
+    return AgentComparison(tests, best, adjust, level, maximize)
+
+
+def _best_so_far(ds: xr.Dataset, maximize: bool) -> pd.DataFrame:
+    keys = ["function", "agent", "run"]
+    frame = as_frame(ds, [*keys, "iteration", "score"]).dropna(subset=keys)
+    frame["function"] = pd.Categorical(frame["function"], np.atleast_1d(ds["function"]))
+    frame = frame.astype({"agent": "category", "run": int, "score": float})
+    if (repeated := frame.duplicated([*keys, "iteration"])).any():
+        _, agent, run = frame.loc[repeated.idxmax(), keys]
+        raise DataError(f"Several users are run {run} of agent {agent!r}; give each its own run number.")
+    scores = frame.pivot(index=keys, columns="iteration", values="score").sort_index()
+    scores = scores.reindex(columns=pd.Index(ds["iteration"].to_numpy(), name="iteration"))
+    if (incomplete := scores.isna().any(axis=1)).any():
+        function, agent, run = incomplete.idxmax()
+        raise DataError(
+            f"Run {run} of agent {agent!r} on {function!r} lacks some scores. Games are compared at one "
+            "length: select the iterations that all of them have."
+        )
+    return scores.cummax(axis=1) if maximize else scores.cummin(axis=1)
+
+
+def _paired_t(differences: Floats, level: float) -> dict[str, float]:
+    n, mean = len(differences), differences.mean()
+    if np.ptp(differences) > 1e-12 * abs(mean):
+        error = differences.std(ddof=1) / np.sqrt(n)
+        statistic, margin = mean / error, stdtrit(n - 1, (1 + level) / 2) * error
+        p_value = 2 * stdtr(n - 1, -abs(statistic))
+    else:
+        # Equal differences have no t. The sign test says how likely it is that all go one way.
+        error, statistic, margin, p_value = 0.0, np.nan, np.nan, 2.0 ** (1 - n) if mean else 1.0
+    return {
+        "n": n,
+        "estimate": mean,
+        "std_error": error,
+        "statistic": statistic,
+        "p_value": p_value,
+        "conf_low": mean - margin,
+        "conf_high": mean + margin,
+    }
