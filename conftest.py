@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import decisionstats as dst
+
 os.environ["MPLBACKEND"] = "Agg"
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -28,6 +30,12 @@ def real_data():
 def reference(real_data):
     """The folder of values that independent programs computed from the real data."""
     return _folder("DECISIONSTATS_REFERENCE")
+
+
+@pytest.fixture(scope="session")
+def labelled():
+    """The bundled simulated study with labels and history."""
+    return dst.add_history(dst.label_pareto(dst.load_dataset("search_simulated")))
 
 
 @pytest.fixture(autouse=True)

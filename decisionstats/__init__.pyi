@@ -27,6 +27,7 @@ from .pareto import pareto_rates as pareto_rates
 from .ranktests import rank_test as rank_test
 from .reporting import report as report
 from .search import BayesOpt as BayesOpt
+from .search import CoinFlip as CoinFlip
 from .search import RandomSearch as RandomSearch
 from .search import SyntheticHuman as SyntheticHuman
 from .search import compare_agents as compare_agents

@@ -25,7 +25,7 @@ def compiled(function: F) -> F:
 
 
 def fused(function: F) -> F:
-    """Compile with fused multiply-adds. Sums keep their order, so results stay reproducible."""
+    """Compile with fused multiply-adds; NaN, infinity and the order of sums are respected."""
     return compiler(fastmath={"contract"})(function)
 
 

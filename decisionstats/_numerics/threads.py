@@ -18,15 +18,10 @@ QUIET_SECONDS = 2.0
 
 def with_progress(items: Iterable[Task], total: int, description: str | None) -> Iterable[Task]:
     """Show a bar once the work has lasted long enough to wonder; None shows nothing."""
-    return tqdm(
-        items,
-        total=total,
-        desc=description,
-        delay=QUIET_SECONDS,
-        leave=False,
-        disable=description is None,
-        bar_format="{l_bar}{bar}| {elapsed}<{remaining}",
-    )
+    if description is None:
+        return items
+    layout = "{l_bar}{bar}| {elapsed}<{remaining}"
+    return tqdm(items, description, total, leave=False, delay=QUIET_SECONDS, mininterval=1, bar_format=layout)
 
 
 def map_threads(

@@ -11,7 +11,8 @@ from numba import uint64
 from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.compiled import compiler
 
-_inlined = compiler(fastmath={"contract"}, forceinline=True)
+# Reordering the sums lets them vectorise, which doubles the speed of long games.
+_inlined = compiler(fastmath={"contract", "reassoc"}, forceinline=True)
 
 
 @_inlined

@@ -59,7 +59,10 @@ def clicks_of(ds: xr.Dataset, needed_by: str) -> Clicks:
             f"function= in read_decisions; or label the start, ds.sel(iteration=slice(1, {MOST_DECISIONS}))."
         )
     score = ds["score"].astype(float) * (1 if is_maximizing(ds) else -1)
-    arrays = [ds["user"], ds["function"], ds["location"].astype(float), score, *bounds_of(ds)]
+    names = [
+        xr.DataArray(np.array(ds[dim].to_numpy().tolist(), str), {dim: ds[dim].variable}) for dim in GAME_DIMS
+    ]
+    arrays = [*names, ds["location"].astype(float), score, *bounds_of(ds)]
     if ds["location"].chunks or score.chunks:
         arrays[2:4] = arrays[2].chunk(iteration=-1, axis=-1), score.chunk(iteration=-1)
     games = {dim: ds[dim] for dim in GAME_DIMS}

@@ -142,7 +142,7 @@ def _game_up_to(ds: xr.Dataset, user: str, function: str, iteration: int, settin
         raise DataError(f"The first {settings.warmup} decisions get no label; choose a later iteration.")
     ds, picks = with_all_dims(ds), {}
     for dim, name in (("user", user), ("function", function)):
-        known = ds[dim].to_numpy().astype(str).tolist()
+        known = [str(label) for label in ds[dim].to_numpy()]
         if name not in known:
             raise DataError(f"There is no {dim} {name!r}; the first are {', '.join(known[:10])}.")
         picks[dim] = [known.index(name)]

@@ -102,7 +102,8 @@ def label_pareto(
         for (name, description), array in zip(DESCRIPTIONS.items(), values, strict=True)
     }
     fresh = make_room(ds.drop_dims("kernel", errors="ignore"), [*DESCRIPTIONS, "kernel"])
-    return fresh.assign(labels).assign_coords(kernel=settings.kernel_names).assign_attrs(settings.to_attrs())
+    names = np.array(settings.kernel_names, object)
+    return fresh.assign(labels).assign_coords(kernel=names).assign_attrs(settings.to_attrs())
 
 
 def is_pareto(distance: Any, threshold: Any) -> Any:

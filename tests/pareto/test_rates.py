@@ -1,0 +1,53 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import decisionstats as dst
+
+
+def test_rates_are_t_tests_over_players(labelled):
+    ragged = labelled.where((labelled.iteration < 9) | (labelled.user > "sim10"))
+    table = dst.pareto_rates(ragged, by="function", level=0.9).tidy()
+    assert table["function"].tolist() == labelled.function.to_numpy().tolist()
+    test = stats.ttest_1samp((ragged.pareto - ragged.chance).mean("iteration"), 0)
+    np.testing.assert_allclose(table["rate"], ragged.pareto.mean("iteration").mean("user"))
+    np.testing.assert_allclose(table[["statistic", "p_value"]].T, [test.statistic, test.pvalue])
+    np.testing.assert_allclose(table[["conf_low", "conf_high"]].T, test.confidence_interval(0.9))
+    assert (table["n_decisions"] == 10 * 5 + 29 * 17).all()
+
+
+def test_groups_keep_their_order_and_a_missing_group_is_shown():
+    rows = pd.DataFrame(
+        {"user": [1, 2, 1, 2, 3], "arm": ["b", "b", "a", None, None], "pareto": [1, 0, 1, 0, 0]}
+    )
+    rates = dst.pareto_rates(rows, by="arm")
+    assert rates.tidy()[["n_users", "rate"]].to_numpy().tolist() == [[2, 0.5], [1, 1], [2, 0]]
+    assert rates.tidy()["excess"].isna().all()
+    assert "no chance rate" in rates.summary()
+    assert "one player" in rates.summary()
+    assert rates.plot().get_xlabel() == "Pareto decisions"
+
+
+@pytest.mark.parametrize(
+    ("by", "rows"), [(None, 1), ("user", 39), ("iteration", 17), (["function", "user"], 390)]
+)
+def test_any_grouping_is_tabled_and_drawn(labelled, by, rows):
+    rates = dst.pareto_rates(labelled, by)
+    assert len(rates.tidy()) == rows
+    assert rates.tidy()["n_decisions"].sum() == 39 * 170
+    drawn = rates.plot().lines[0].get_data()[by == "iteration"]
+    np.testing.assert_array_equal(drawn, rates.tidy()["rate"])
+
+
+def test_bad_input_names_the_remedy(labelled, clicks):
+    for data, by, message in [
+        (clicks, None, "Run label_pareto"),
+        (labelled, "functoin", "has user, function"),
+        (labelled, "chance", "rename"),
+        (labelled.isel(iteration=slice(3)), None, "warm-up"),
+        (labelled.assign(pareto=labelled.pareto * 2), None, "1, 0 or missing"),
+        (labelled.assign(chance=labelled.chance.where(labelled.iteration > 4)), None, "390 labelled"),
+    ]:
+        with pytest.raises(dst.DataError, match=message):
+            dst.pareto_rates(data, by)
