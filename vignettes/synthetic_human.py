@@ -5,9 +5,9 @@
 # when a searcher optimises, and reported that this synthetic human beats Bayesian optimisation on five of ten
 # functions. This tutorial repeats the experiment with two controls.
 #
-# The labels are theirs (BSD 3-clause): 39 players and 6,625 decisions. `load_dataset` downloads them once from
-# the authors' repository, or reads them from the folder that `DECISIONSTATS_DATA` names. Every search below is
-# simulated.
+# The labels are theirs (BSD 3-clause): 39 players and 6,625 decisions. `load_dataset` downloads them once
+# from the authors' repository, or reads them from the folder that `DECISIONSTATS_DATA` names. Every search
+# below is simulated.
 
 # %%
 import pandas as pd
@@ -30,8 +30,9 @@ rules.plot()
 dst.cross_validate(rules, rng=0)
 
 # %% [markdown]
-# It does. But `acr`, the mean score so far, is in each function's own units, so it largely tells which function
-# is being played. On a function that it has not seen, the tree is no better than always saying Not-Pareto.
+# It does. But `acr`, the mean score so far, is in each function's own units, so it largely tells which
+# function is being played. On a function that it has not seen, the tree is less accurate than always saying
+# Not-Pareto.
 
 # %%
 pd.DataFrame(
@@ -50,8 +51,8 @@ pd.DataFrame(
 # The synthetic human takes a step of Bayesian optimisation when the tree says Pareto, and otherwise clicks at
 # random.
 #
-# Random search is one control. The other is a coin that optimises as often as the synthetic human does on each
-# function: if the tree's timing matters, it should beat the coin.
+# Random search is one control. The other is a coin that optimises as often as the synthetic human does on
+# each function: if the tree's timing matters, it should beat the coin.
 
 # %%
 functions = labels["function"].values

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from decisionstats.plots.style import GREY, LIGHT_GREY, color, one_panel, plain
+from decisionstats.plots.style import GREY, LIGHT_GREY, PALETTE, color, one_panel, plain
 from decisionstats.results import counted
 
 MOST_LINES = 45
@@ -16,6 +16,7 @@ MOST_BRANCHES = 400
 # Horizontal positions are in characters of the 9-point labels.
 INCHES_A_CHARACTER = 0.072
 BAR_WIDTH = 12
+HATCHES = ("", "////", "....", "xxxx")
 
 
 def plot_tree(rules: Any, title: str, max_depth: int | None, ax: Axes | None) -> Axes:
@@ -95,15 +96,21 @@ def _draw_branches(
         join(0)
 
 
+def _fill(index: int) -> dict[str, Any]:
+    """A class's colour, hatched once the colours start to repeat."""
+    hatch = HATCHES[index // len(PALETTE) % len(HATCHES)]
+    return {"facecolor": color(index), "hatch": hatch, "edgecolor": "white", "linewidth": 0}
+
+
 def _draw_leaves(ax: Axes, rules: Any, tips: list[tuple[int, bool]], notes: list[str], left: float) -> None:
     counts = rules.structure.counts[[node for node, _ in tips]]
     widths = BAR_WIDTH * counts / counts.sum(axis=1, keepdims=True)
     starts = left + widths.cumsum(axis=1) - widths
     for index in range(len(rules.classes)):
-        ax.barh(range(len(tips)), widths[:, index], 0.62, starts[:, index], color=color(index))
+        ax.barh(range(len(tips)), widths[:, index], 0.62, starts[:, index], **_fill(index))
     for line, note in enumerate(notes):
         ax.text(left + BAR_WIDTH + 1, line, note, fontsize=9, va="center")
-    keys = [Patch(color=color(index), label=plain(name)) for index, name in enumerate(rules.classes)]
+    keys = [Patch(label=plain(name), **_fill(index)) for index, name in enumerate(rules.classes)]
     ax.legend(
         handles=keys,
         title="Share of rows",

@@ -29,7 +29,8 @@ def plot_folds(folds: pd.DataFrame, held_out: str, ax: Axes | None) -> Axes:
 
 def plot_class_validation(folds: pd.DataFrame, confusion: pd.DataFrame, held_out: str, ax: Any) -> Figure:
     """The folds, and the confusion matrix shaded by the share of each observed class."""
-    figure, (left, right) = panels(ax, 2, size=(4.4, 3.0))
+    side = min(12.0, max(3.0, 0.45 * len(confusion)))
+    figure, (left, right) = panels(ax, 2, size=(side + 1.4, side))
     plot_folds(folds, held_out, left)
     counts = confusion.to_numpy()
     shares = counts / counts.sum(axis=1, keepdims=True)

@@ -22,7 +22,7 @@ from decisionstats.errors import DataError
 from decisionstats.search.protocol import Game
 
 CANDIDATES_AN_AXIS = 30
-MAX_GP_BUDGET = 1_000
+MAX_GP_BUDGET = 500
 _candidates = cache(unit_candidates)
 
 

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, SupportsFloat
+from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -90,7 +91,7 @@ class Plays:
             outcome, cause = f"raised {error!r}", error
         else:
             value = returned.item() if getattr(returned, "size", None) == 1 else returned
-            if isinstance(value, SupportsFloat) and not np.ndim(value) and math.isfinite(value):
+            if isinstance(value, Real) and math.isfinite(value):
                 return float(value)
             outcome = f"returned {returned!r}"
         raise DataError(

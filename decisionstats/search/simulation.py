@@ -152,7 +152,7 @@ def _boxes(objectives: dict[str, Objective], bounds: Bounds) -> dict[str, Floats
         if unknown := [name for name in bounds if str(name) not in objectives]:
             raise DataError(f"bounds names {unknown[0]!r}, which is none of {', '.join(objectives)}.")
         boxes |= {str(name): box for name, box in bounds.items()}
-    elif bounds is not None:
+    elif bounds is not None and not (isinstance(bounds, str) and bounds == "benchmark"):
         boxes = dict.fromkeys(objectives, bounds)
     widths = {name: max(1, np.array(box, dtype=object).size // 2) for name, box in boxes.items()}
     if len(set(widths.values())) > 1:
