@@ -1,0 +1,229 @@
+"""How much a decision map depends on who is in the group, and on how many."""
+
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._numerics.arrays import Floats, Ints, Seed
+from .._numerics.compiled import announce_compilation
+from ..errors import DataError, require_choice, require_count
+from ..results import Result, Summary, counted, format_table, result
+from .groups import GRID, GROUPS_A_ROUND, group_maps
+from .shares import read_shares
+from .strategies import MIN_SCALE, People, cluster_people
+
+SIZE_STEP, DEFAULT_SIZE_COUNT = 4, 13
+EXAMPLES_KEPT, EXAMPLE_SIZES = 4, 4
+ALPHA_COLUMNS = {"disjoint": "alpha_disjoint", "full": "alpha"}
+
+
+@result
+class MapStability(Result):
+    """α between maps of random sub-groups. Made by `map_stability`.
+
+    Attributes
+    ----------
+    draws : pandas.DataFrame
+        One row a draw: `size`, `repeat`, `alpha` against the full map, and `alpha_disjoint` against as many
+        other people, missing where there are too few.
+    n_people : int
+    tolerance : float
+    """
+
+    draws: pd.DataFrame
+    n_people: int
+    tolerance: float
+    _variable: str
+    _names: pd.Index
+    _seed: int
+    _full: Floats
+    _examples: dict[int, Floats]
+
+    def enough_people(self, tolerance: float | None = None, *, against: str = "disjoint") -> int | None:
+        """The smallest size from which mean α stays under the tolerance, or None if none was found.
+
+        Against "disjoint" groups this says how many people a study needs. Against the "full" map it is the
+        paper's reading, which flatters: a sub-group is part of the full group.
+        """
+        require_choice("against", against, tuple(ALPHA_COLUMNS))
+        limit = self.tolerance if tolerance is None else _checked_tolerance(tolerance)
+        means = self.draws.groupby("size")[ALPHA_COLUMNS[against]].mean().dropna()
+        stays_under = means[::-1].cummax() < limit
+        return int(stays_under[stays_under].index.min()) if stays_under.any() else None
+
+    def members(self, size: int, repeat: int) -> tuple[list[Any], list[Any]]:
+        """The people of one draw, and those of the disjoint group (none if there are too few)."""
+        if not ((self.draws["size"] == size) & (self.draws["repeat"] == repeat)).any():
+            raise DataError(f"No draw has size={size!r} and repeat={repeat!r}; see the table `draws`.")
+        group, others = _draw(self._seed, self.n_people, int(size), int(repeat))
+        return self._names[group].tolist(), self._names[others].tolist()
+
+    def tidy(self) -> pd.DataFrame:
+        """For each size, the mean and SD over draws of `alpha` and of `alpha_disjoint`."""
+        columns = {
+            column + suffix: (column, statistic)
+            for column in ("alpha", "alpha_disjoint")
+            for suffix, statistic in (("", "mean"), ("_sd", "std"))
+        }
+        return self.draws.groupby("size").agg(**columns).reset_index()
+
+    def summary(self) -> Summary:
+        """The table, and the sizes from which α stays under the tolerance."""
+        people, repeats = counted(self.n_people, "person", "people"), self.draws["repeat"].max()
+        lines = [
+            f"Stability of the map of {self._variable}: {people}, {counted(repeats, 'draw')} a size",
+            "",
+            format_table(self.tidy()),
+            "",
+            f"Mean α stays under {self.tolerance:g}",
+            f"  between disjoint groups: {self._verdict('disjoint')} (the guide to a study's size)",
+            f"  against the full map:    {self._verdict('full')} (optimistic, since the groups overlap)",
+        ]
+        return Summary("\n".join(lines))
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw mean α with its SD against the number of people."""
+        from ..plots.maps import plot_stability
+
+        return plot_stability(self.tidy(), self.tolerance, ax)
+
+    def plot_maps(self, ax: Any = None, *, sizes: Iterable[int] | None = None) -> Any:
+        """Draw the first few sub-groups' maps over the full map, a row for each size. Returns the figure."""
+        from ..plots.maps import plot_subgroups
+
+        drawn = list(self._examples)
+        if sizes is None:
+            sizes = (drawn[i] for i in np.linspace(0, len(drawn) - 1, EXAMPLE_SIZES).round().astype(int))
+        shown = _checked_sizes(sizes, self.n_people)
+        for size in shown:
+            require_choice("size", size, tuple(drawn))
+        examples = {size: self._examples[size] for size in shown}
+        return plot_subgroups(GRID, self._full, examples, self._variable, ax)
+
+    def _verdict(self, against: str) -> str:
+        size = self.enough_people(against=against)
+        if size is not None:
+            return f"from {counted(size, 'person', 'people')}"
+        tried = self.draws.dropna(subset=ALPHA_COLUMNS[against])["size"]
+        return f"not reached by size {tried.max():,}" if len(tried) else "too few people to tell"
+
+
+@announce_compilation()
+def map_stability(
+    data: Any,
+    variable: str = "ratio",
+    *,
+    sizes: int | Iterable[int] | None = None,
+    repeats: int = 30,
+    tolerance: float = 0.05,
+    min_scale: float = MIN_SCALE,
+    rng: Seed = None,
+    workers: int | None = None,
+) -> MapStability:
+    """Measure how far the maps of random sub-groups lie from the full map, and from each other.
+
+    With each map divided by its own maximum, α = Σ(sub-group − reference)² / Σ reference on 1,001 points.
+
+    Parameters
+    ----------
+    data, variable, min_scale
+        As for `decision_map`.
+    sizes : int or sequence of int, optional
+        People in a sub-group. By default 4, 8, … up to the number of people. Above 55 people, 13 sizes
+        that grow by a constant factor; below 8, every size.
+    repeats : int
+        Draws for each size, each without replacement.
+    tolerance : float
+        The mean α under which a map counts as stable.
+    rng : int or numpy.random.Generator, optional
+        Seed of the draws.
+    workers : int, optional
+        Threads; by default one a core.
+
+    Returns
+    -------
+    MapStability
+
+    Examples
+    --------
+    >>> import decisionstats as dst
+    >>> ratios = dst.split_ratios(dst.load_dataset("guessing_simulated"), low=1, high=1000)
+    >>> stability = dst.map_stability(ratios, sizes=[4, 24, 52], rng=0)
+    >>> stability.tidy()["alpha"].is_monotonic_decreasing
+    True
+    """
+    require_count("repeats", repeats)
+    tolerance = _checked_tolerance(tolerance)
+    shares = read_shares(data, variable)
+    n_people = len(shares.names)
+    chosen = _default_sizes(n_people) if sizes is None else _checked_sizes(sizes, n_people)
+    people = cluster_people(shares.person, shares.values, min_scale)
+    seed = int(np.random.default_rng(rng).integers(2**63))
+    full = _relative_maps(people, [np.arange(n_people)], workers)[0]
+
+    plan = [(size, repeat) for size in chosen for repeat in range(1, repeats + 1)]
+    alpha, disjoint = np.full((2, len(plan)), np.nan)
+    examples: dict[int, list[Floats]] = {size: [] for size in chosen}
+    for start in range(0, len(plan), GROUPS_A_ROUND):
+        some = plan[start : start + GROUPS_A_ROUND]
+        groups, others = zip(*(_draw(seed, n_people, *draw) for draw in some), strict=True)
+        paired = np.flatnonzero([other.size for other in others])
+        maps = _relative_maps(people, [*groups, *(others[i] for i in paired)], workers)
+        alpha[start : start + len(some)] = _alpha(maps[: len(some)], full)
+        disjoint[start + paired] = _alpha(maps[paired], maps[len(some) :])
+        for (size, repeat), curve in zip(some, maps, strict=False):
+            if repeat <= EXAMPLES_KEPT:
+                examples[size].append(curve.copy())
+    draws = pd.DataFrame(plan, columns=["size", "repeat"]).assign(alpha=alpha, alpha_disjoint=disjoint)
+    kept = {size: np.array(curves) for size, curves in examples.items()}
+    return MapStability(draws, n_people, tolerance, variable, shares.names, seed, full, kept)
+
+
+def _draw(seed: int, n_people: int, size: int, repeat: int) -> tuple[Ints, Ints]:
+    """A sub-group and as many other people. Each draw has its own stream, so it can be made again alone."""
+    total = 2 * size if 2 * size <= n_people else size
+    drawn = np.random.default_rng([seed, size, repeat]).choice(n_people, total, replace=False)
+    return drawn[:size], drawn[size:]
+
+
+def _relative_maps(people: People, groups: list[Ints], workers: int | None) -> Floats:
+    maps = group_maps(people, groups, workers, "Mapping sub-groups")
+    return maps / maps.max(axis=1, keepdims=True)
+
+
+def _alpha(maps: Floats, reference: Floats) -> Floats:
+    return ((maps - reference) ** 2).sum(axis=-1) / reference.sum(axis=-1)
+
+
+def _default_sizes(n_people: int) -> list[int]:
+    if n_people < 2 * SIZE_STEP:
+        return list(range(1, n_people + 1))
+    if n_people // SIZE_STEP <= DEFAULT_SIZE_COUNT:
+        return list(range(SIZE_STEP, n_people + 1, SIZE_STEP))
+    # Half the people is the largest size with a disjoint group.
+    spaced = np.geomspace(SIZE_STEP, n_people // 2, DEFAULT_SIZE_COUNT - 1).round().astype(int)
+    return sorted({*spaced.tolist(), 3 * n_people // 4})
+
+
+def _checked_sizes(sizes: int | Iterable[int], n_people: int) -> list[int]:
+    chosen = set()
+    for size in sizes if isinstance(sizes, Iterable) else [sizes]:
+        require_count("Each size", size)
+        if size > n_people:
+            raise DataError(
+                f"A sub-group of {size} is larger than the study, which has "
+                f"{counted(n_people, 'person', 'people')} with a decision. Use sizes up to {n_people}."
+            )
+        chosen.add(int(size))
+    if not chosen:
+        raise DataError("sizes is empty; give at least one number of people, or leave it out.")
+    return sorted(chosen)
+
+
+def _checked_tolerance(tolerance: float) -> float:
+    if not isinstance(tolerance, Real) or not 0 < tolerance < np.inf:
+        raise DataError(f"tolerance must be a positive number, such as 0.05, not {tolerance!r}.")
+    return float(tolerance)
