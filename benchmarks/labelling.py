@@ -32,7 +32,7 @@ print(f"import {imported - start:.3f} s, first call {time.perf_counter() - loade
 
 
 def sklearn_loop(games):
-    """Fit from one start and predict the grid; no fronts. It has no power-exponential kernel, so RBF runs twice."""
+    """One start a fit, a prediction on the grid, and no fronts. RBF stands in for the power-exponential."""
     ticks = (np.arange(30) + 0.5) / 30
     grid = np.stack(np.meshgrid(ticks, ticks), axis=-1).reshape(-1, 2)
     scales = {"length_scale": [0.25, 0.25], "length_scale_bounds": (0.01, 10)}

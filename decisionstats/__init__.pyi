@@ -36,3 +36,5 @@ from .transport import histograms as histograms
 from .transport import wasserstein_barycenter as wasserstein_barycenter
 from .transport import wasserstein_clusters as wasserstein_clusters
 from .transport import wasserstein_distances as wasserstein_distances
+
+__version__: str

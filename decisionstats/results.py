@@ -50,6 +50,11 @@ def format_number(value: float) -> str:
     return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
 
 
+def format_p(p: float) -> str:
+    """A p-value to three decimals, as journals print it; blank if missing."""
+    return "" if pd.isna(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
 def format_table(table: pd.DataFrame) -> str:
     """A table as aligned text, with missing values left blank."""
     return table.to_string(index=False, float_format=format_number, na_rep="")

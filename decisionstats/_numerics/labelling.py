@@ -42,7 +42,7 @@ class Labels(NamedTuple):
 
 
 class Game:
-    """One game in the unit box, with higher scores better. It keeps its fits for every rule that needs them."""
+    """One game in the unit box, with higher scores better. Rules that need the same fits share them."""
 
     def __init__(self, location: Floats, scores: Floats, lower: Floats, upper: Floats) -> None:
         self.lower, self.widths = lower, upper - lower
@@ -70,11 +70,19 @@ class Game:
 
     def objectives(self, rule: Rule, first: int, fits: Floats) -> tuple[Floats, Floats, Ints]:
         """Improvement, uncertainty and the candidates' order of uncertainty, from `first` clicks on."""
-        thetas = np.ascontiguousarray(fits[..., :-1])
+        thetas, points = np.ascontiguousarray(fits[..., :-1]), self.candidates(rule)
         widths = np.ones_like(self.widths) if rule.scale_free else self.widths
         gain, doubt = objectives(
-            self.x, self.scores, first, rule.kernels, thetas, self.candidates(rule), rule.uncertainty, widths, rule.scale_free,
-        )  # fmt: skip
+            self.x,
+            self.scores,
+            first,
+            rule.kernels,
+            thetas,
+            points,
+            rule.uncertainty,
+            widths,
+            rule.scale_free,
+        )
         return gain, doubt, np.argsort(doubt[..., :-1])
 
     def batches(self, rule: Rule) -> Iterator[range]:

@@ -82,7 +82,7 @@ def label_clicks(
 
 
 def checked_games(arrays: Sequence[np.ndarray], rules: Sequence[Rule]) -> tuple[Floats, ...]:
-    """Location, score, lower and upper with one row a game, checked since they may have changed after reading."""
+    """Location, score, lower and upper with one row a game. Users may have changed them since reading."""
     user, function, location, score, lower, upper = (
         array.reshape(arrays[0].size, *array.shape[2:]) for array in arrays
     )
@@ -111,9 +111,9 @@ def checked_games(arrays: Sequence[np.ndarray], rules: Sequence[Rule]) -> tuple[
     stranded = ~np.isnan(location).any(axis=-1) & ~judgeable(location, score)
     if stranded.any():
         warnings.warn(
-            f"{counted(int(stranded.sum()), 'decision')} got no label because an earlier click or score of the "
-            f"game is missing, first at {first_of(stranded)}. If the player saw nothing on those trials, drop "
-            "their rows and read the study with iteration=None.",
+            f"{counted(int(stranded.sum()), 'decision')} got no label because an earlier click or score "
+            f"of the game is missing, first at {first_of(stranded)}. If the player saw nothing on those "
+            "trials, drop their rows and read the study with iteration=None.",
             DecisionStatsWarning,
             stacklevel=2,
         )

@@ -42,7 +42,7 @@ class DecisionExplanation(Result):
     points: pd.DataFrame
 
     def tidy(self) -> pd.DataFrame:
-        """One row a kernel: the decision's objectives, its distance, and the fit, with length-scales in box widths."""
+        """One row a kernel: the decision's objectives and distance, and the fit (lengths in box widths)."""
         return self.kernels.copy()
 
     def summary(self) -> Summary:

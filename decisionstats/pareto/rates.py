@@ -11,6 +11,7 @@ from scipy.special import stdtr, stdtrit
 from decisionstats.dataset.frames import as_frame, column_names
 from decisionstats.dataset.schema import require_variables
 from decisionstats.errors import DataError, require_level
+from decisionstats.formula import code_binary
 from decisionstats.results import Result, Summary, counted, format_table, result
 
 SHARES = ["rate", "rate_low", "rate_high", "chance", "excess", "std_error", "conf_low", "conf_high"]
@@ -25,7 +26,7 @@ class ParetoRates(Result):
     level: float
 
     def tidy(self) -> pd.DataFrame:
-        """One row a group. `rate_low` and `rate_high` bound `rate`; the columns after `excess` describe it."""
+        """One row a group. `std_error`, `p_value` and the `conf_` columns are about `excess`."""
         return self.table.copy()
 
     def summary(self) -> Summary:
@@ -114,8 +115,7 @@ def rate_table(rows: pd.DataFrame, by: tuple[str, ...], level: float, **others: 
         raise DataError(
             "No decision has a label: every game is as short as the warm-up, or none is selected."
         )
-    if not (coded := rows["pareto"].isin([0, 1])).all():
-        raise DataError(f"pareto must be 1, 0 or missing, but holds {rows['pareto'][~coded].iloc[0]!r}.")
+    rows["pareto"] = code_binary(rows["pareto"], "pareto", "Pareto").values
     shares = (
         rows.reindex(columns=["pareto", "chance", *others]).astype(float).rename(columns={"pareto": "rate"})
     )

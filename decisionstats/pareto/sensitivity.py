@@ -41,7 +41,7 @@ class LabelSensitivity(Result):
     level: float
 
     def tidy(self) -> pd.DataFrame:
-        """`setting`, `value`, the columns of `pareto_rates`, and `agreement`: the share of labels left unchanged."""
+        """`setting`, `value`, the columns of `pareto_rates`, and `agreement` with the baseline."""
         return self.table.copy()
 
     def summary(self) -> Summary:

@@ -99,6 +99,11 @@ class Settings:
         }
         return {PREFIX + name: value for name, value in values.items()}
 
+    @staticmethod
+    def are_recorded(ds: xr.Dataset) -> bool:
+        """Whether `label_pareto` made this dataset's labels."""
+        return PREFIX + "convention" in ds.attrs
+
     @classmethod
     def of(cls, ds: xr.Dataset, changes: Mapping[str, Any]) -> "Settings":
         """The settings that `ds` was labelled with, or the defaults, with these changes."""
@@ -125,6 +130,6 @@ class Settings:
 def _require_few_candidates(count: int) -> None:
     if count > MOST_CANDIDATES:
         raise DataError(
-            f"{count:,} candidates are more than the limit of {MOST_CANDIDATES:,}. Use fewer: a number counts "
-            "the cells along each axis, so the default candidates=30 gives 900 on two axes."
+            f"{count:,} candidates are more than the limit of {MOST_CANDIDATES:,}. Use fewer: a number "
+            "counts the cells along each axis, so the default candidates=30 gives 900 on two axes."
         )

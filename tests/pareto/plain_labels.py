@@ -61,7 +61,7 @@ def inverse_distance(x, points):
 
 
 def distances(gain, doubt, strict):
-    """Each point's squared distance and dominated share, comparing it with every candidate (all but the last)."""
+    """Each point's squared distance and dominated share. All points but the last are candidates."""
     by_gain, by_doubt = gain[:-1, None] - gain, doubt[:-1, None] - doubt
     beats = (by_gain > 0) & (by_doubt > 0)
     if not strict:

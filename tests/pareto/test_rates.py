@@ -40,13 +40,19 @@ def test_any_grouping_is_tabled_and_drawn(labelled, by, rows):
     np.testing.assert_array_equal(drawn, rates.tidy()["rate"])
 
 
+def test_labels_may_be_words(labelled):
+    rows = dst.to_frame(labelled)
+    words = rows.assign(pareto=rows["pareto"].map({1: "Pareto", 0: "Not-Pareto"}))
+    assert dst.pareto_rates(words).tidy().equals(dst.pareto_rates(labelled).tidy())
+
+
 def test_bad_input_names_the_remedy(labelled, clicks):
     for data, by, message in [
         (clicks, None, "Run label_pareto"),
         (labelled, "functoin", "has user, function"),
         (labelled, "chance", "rename"),
         (labelled.isel(iteration=slice(3)), None, "warm-up"),
-        (labelled.assign(pareto=labelled.pareto * 2), None, "1, 0 or missing"),
+        (labelled.assign(pareto=labelled.pareto * 2), None, "not among the values"),
         (labelled.assign(chance=labelled.chance.where(labelled.iteration > 4)), None, "390 labelled"),
     ]:
         with pytest.raises(dst.DataError, match=message):
