@@ -92,7 +92,7 @@ def read_study(path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
 
     _warn_of_repeated_ids(frame)
     if frame["participant"].isna().all():
-        frame = frame.drop(columns=["participant", "attempt"])
+        frame = frame.drop(columns="participant")
     answers = frame.pop("answers")
     parsed = {text: json.loads(text) for text in answers.unique()}
     for name in (question["name"] for question in settings["questions"]):

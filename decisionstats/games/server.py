@@ -52,6 +52,7 @@ def serve(
             config = uvicorn.Config(
                 create_app(Study(connection, game)),
                 access_log=False,  # it would hold addresses and participant ids
+                http="h11",  # which limits the size of headers
                 log_level="warning",
                 headers=HEADERS,
                 server_header=False,

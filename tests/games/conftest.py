@@ -4,8 +4,6 @@ from contextlib import closing
 
 import pytest
 
-pytest.importorskip("starlette", reason="needs the games extra")
-
 from benchmarks.games import Server
 
 

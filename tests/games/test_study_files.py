@@ -14,6 +14,7 @@ from click.testing import CliRunner
 
 import decisionstats as dst
 from decisionstats.cli import main
+from decisionstats.games.rules import Guess
 from decisionstats.games.storage import Committer, open_study
 
 
@@ -70,6 +71,19 @@ def test_an_export_replaces_only_a_csv_file_that_it_is_told_to(tmp_path):
     assert run("export", db).exit_code == 1
     assert (db.read_bytes(), edited.read_text()) == (before, "edited")
     assert run("export", db, "-o", edited).exit_code == 0
+
+
+def test_a_write_cut_off_by_a_crash_is_not_read(tmp_path):
+    db = frozen(tmp_path)
+    crash = """import os, sqlite3, sys
+connection = sqlite3.connect(sys.argv[1])
+connection.execute("PRAGMA cache_size = 1")
+connection.execute("UPDATE decisions SET score = 0, question = zeroblob(100000)")
+os._exit(0)"""
+    size = db.stat().st_size
+    subprocess.run([sys.executable, "-c", crash, db], check=True)
+    assert db.stat().st_size > size
+    assert dst.read_decisions(db)["score"].max() < 0
 
 
 def test_an_id_that_played_twice_is_reported(tmp_path):
@@ -136,6 +150,11 @@ def test_bad_settings_are_explained_and_leave_no_file(tmp_path, options, message
     assert result.exit_code != 0
     assert message in result.output.splitlines()[-1]
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_round_of_guesses_cannot_grow_without_end():
+    misses = [{"guess": 1, "question": "equal", "answer": "no"}] * 2000
+    assert (Guess().is_over(misses[1:]), Guess().is_over(misses)) == (False, True)
 
 
 def test_a_port_in_use_is_one_line(tmp_path, guess_server):

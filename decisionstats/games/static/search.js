@@ -37,37 +37,36 @@ export function draw({ decisions, over }, { budget }) {
 
   // Colour and size follow the rank among the player's own scores: a fixed scale would tell how high they go.
   const levels = [...new Set(decisions.map(({ score }) => score))].sort((a, b) => a - b);
-  field.replaceChildren(
-    ...decisions.map((shot) => {
-      const dot = marker(shot === last ? "dot last" : "dot", shot);
-      dot.style.setProperty("--rank", levels.length > 1 ? levels.indexOf(shot.score) / (levels.length - 1) : 0.5);
-      return dot;
-    }),
-  );
-  if (last) label(new Set([last, best, ...decisions.toReversed()]));
+  const rank = (score) => (levels.length > 1 ? levels.indexOf(score) / (levels.length - 1) : 0.5);
+  const shots = decisions.map((shot) => ({ ...shot, rank: rank(shot.score) }));
+  const dots = shots.map((shot) => marker("dot", shot));
+  dots.at(-1)?.classList.add("last");
+  field.replaceChildren(...dots);
+  label(shots.toReversed(), dots);
 }
 
-function marker(className, { field_x, field_y }) {
+function marker(className, { field_x, field_y, rank }) {
   const element = document.createElement("span");
   element.className = className;
   element.style.setProperty("--x", field_x);
   element.style.setProperty("--y", field_y);
+  element.style.setProperty("--rank", rank);
   return element;
 }
 
-// Writes each shot's score beside it, unless an earlier one in `shots` has taken the place.
-function label(shots) {
-  const labels = [...shots].map((shot) => {
+// Writes each shot's score beside it, unless it would cover a dot or another score. The first is always written.
+function label(shots, dots) {
+  const labels = shots.map((shot) => {
     const element = marker(shot.field_y > 0.9 ? "score below" : "score", shot);
     element.textContent = format(shot.score);
     return element;
   });
   field.append(...labels);
   const boxes = labels.map((element) => element.getBoundingClientRect());
-  const taken = [];
+  const taken = dots.map((dot) => dot.getBoundingClientRect());
   boxes.forEach((a, index) => {
     const covered = taken.some((b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom);
-    if (covered) labels[index].remove();
+    if (covered && index > 0) labels[index].remove();
     else taken.push(a);
   });
 }
