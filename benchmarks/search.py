@@ -1,18 +1,18 @@
 """The ten-function experiment against the same loop on scikit-learn's Gaussian process.
 
-python benchmarks/search.py
+python -m benchmarks.search
 """
 
 import warnings
 
 import numpy as np
-from harness import compare, seconds
 from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 
 import decisionstats as dst
+from benchmarks.harness import compare, seconds
 from decisionstats._numerics.candidates import unit_candidates
 from decisionstats.dataset.functions import BENCHMARK_NAMES
 

@@ -1,6 +1,6 @@
 """The synthetic-human experiment, how firm its result is, and the false-alarm rate of its tests.
 
-python benchmarks/search_experiment.py
+python -m benchmarks.search_experiment
 """
 
 import numpy as np

@@ -1,7 +1,7 @@
 """Does `BayesOpt` find scores as good as the bayesian-optimization library's, from the same starts?
 
 pip install bayesian-optimization
-python benchmarks/search_quality.py [runs]
+python -m benchmarks.search_quality [runs]
 """
 
 import sys
@@ -11,10 +11,10 @@ from functools import partial
 
 import xarray as xr
 from bayes_opt import BayesianOptimization, acquisition
-from harness import compare
 from scipy.stats import binomtest
 
 import decisionstats as dst
+from benchmarks.harness import compare
 from decisionstats.dataset.functions import BENCHMARK_NAMES
 
 

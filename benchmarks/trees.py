@@ -1,20 +1,17 @@
 """C4.5 against Weka's J48, and the published accuracies. Needs Java and the real labels.
 
-python benchmarks/trees.py [path/to/weka.jar]
+python -m benchmarks.trees [path/to/weka.jar]
 """
 
 import re
 import sys
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import compare, seconds
 
 import decisionstats as dst
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
+from benchmarks.harness import compare, seconds
 from tests.reference.weka_trees import run_j48
 
 JAR = sys.argv[1] if len(sys.argv) > 1 else "/usr/share/java/weka.jar"

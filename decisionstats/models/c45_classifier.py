@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from decisionstats._numerics.arrays import Floats
-from decisionstats._numerics.c45 import fit_c45
+from decisionstats._numerics.c45 import Structure, fit_c45
 from decisionstats._numerics.compiled import announce_compilation
 from decisionstats.errors import DataError, require_count
 from decisionstats.models.tree_rules import Rules
@@ -56,6 +56,11 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
     >>> model.predict(pd.DataFrame({"task": ["C"], "time": [9]})).tolist()
     ['yes']
     """
+
+    classes_: np.ndarray
+    n_leaves_: int
+    rules_: Rules
+    tree_: Structure
 
     def __init__(
         self, *, confidence: float = 0.25, min_cases: int = 2, categorical: Sequence[int | str] | None = None

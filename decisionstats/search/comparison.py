@@ -13,7 +13,7 @@ from decisionstats._numerics.multiplicity import ADJUSTMENTS, adjust_p_values
 from decisionstats.dataset.frames import as_frame
 from decisionstats.dataset.schema import is_maximizing, require_variables, require_whole_games
 from decisionstats.errors import DataError, require_choice, require_level
-from decisionstats.results import Result, Summary, counted, format_table, result
+from decisionstats.results import Result, Summary, counted, format_p, format_table, result
 
 METRICS = {"final": "Best score at the end", "area": "Area under the best-so-far curve, per decision"}
 
@@ -73,7 +73,8 @@ class AgentComparison(Result):
             f"{ADJUSTMENTS[self.adjust]} adjustment over {counted(len(self.tests), 'test')}"
         ]
         for metric, tests in self.tests.groupby("metric", sort=False):
-            parts.append(f"{METRICS[metric]}\n{format_table(tests[shown].fillna({'better': ''}))}")
+            table = tests[shown].fillna({"better": ""}).assign(p_adjusted=tests["p_adjusted"].map(format_p))
+            parts.append(f"{METRICS[metric]}\n{format_table(table)}")
         return Summary("\n\n".join([*parts, f"Number of functions\n{format_table(self.scoreboard())}"]))
 
     def plot(self, ax: Any = None, *, band: str = "interval") -> Any:
@@ -157,7 +158,7 @@ def compare_agents(
 def _best_so_far(ds: xr.Dataset, maximize: bool) -> pd.DataFrame:
     keys = ["function", "agent", "run"]
     frame = as_frame(ds, [*keys, "iteration", "score"]).dropna(subset=keys)
-    frame["function"] = pd.Categorical(frame["function"], np.atleast_1d(ds["function"]))
+    frame["function"] = pd.Categorical(frame["function"], np.atleast_1d(ds["function"]).tolist())
     frame = frame.astype({"agent": "category", "run": int, "score": float})
     if (repeated := frame.duplicated([*keys, "iteration"])).any():
         _, agent, run = frame.loc[repeated.idxmax(), keys]

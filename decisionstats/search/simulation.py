@@ -83,7 +83,8 @@ def simulate_search(
             "executor must be a concurrent.futures.Executor; for Dask, pass client.get_executor()."
         )
     objectives = _objectives(functions, maximize)
-    games = [Game(name, *box.T, budget, maximize) for name, box in _boxes(objectives, bounds).items()]
+    boxes = _boxes(objectives, bounds)
+    games = [Game(name, box[:, 0], box[:, 1], budget, maximize) for name, box in boxes.items()]
     named_agents = _agents(agents, games)
     shape = (len(named_agents), int(runs), len(games), int(budget))
     if (values := np.prod(shape, dtype=float) * (len(games[0].lower) + 2)) > MAX_VALUES:
