@@ -10,13 +10,17 @@ from ..errors import DataError
 from .shares import refuse_rows
 
 FEEDBACKS = ("bigger", "higher_lower")
+Vocabulary = dict[str, tuple[str, ...]]
 # Each meaning with its spellings. A bare "high" or "low" could describe the guess or the target.
-QUESTIONS = {
+QUESTIONS: Vocabulary = {
     "bigger": ("bigger", "greater", "larger", "higher", "bigger than", "greater than", ">"),
     "equal": ("equal", "equals", "equal to", "same", "=", "=="),
 }
-YES_NO = {"yes": ("yes", "y", "true", "t", "1", "1.0"), "no": ("no", "n", "false", "f", "0", "0.0")}
-DIRECTIONS = {
+YES_NO: Vocabulary = {
+    "yes": ("yes", "y", "true", "t", "1", "1.0"),
+    "no": ("no", "n", "false", "f", "0", "0.0"),
+}
+DIRECTIONS: Vocabulary = {
     "higher": ("higher", "bigger", "greater", "larger", "more", "up", "too low", "too small"),
     "lower": ("lower", "smaller", "less", "down", "too high", "too big", "too large"),
     "correct": ("correct", "equal", "found", "hit"),
@@ -84,7 +88,7 @@ def read_replies(
     return Replies(least, most, asks_equal, is_correct)
 
 
-def _meanings(frame: pd.DataFrame, column: str, vocabulary: dict[str, tuple[str, ...]]) -> np.ndarray:
+def _meanings(frame: pd.DataFrame, column: str, vocabulary: Vocabulary) -> np.ndarray:
     """Each row's place in `vocabulary`, or -1 if it is missing."""
     places = {word: place for place, words in enumerate(vocabulary.values()) for word in words} | {"": -1}
     codes, distinct = pd.factorize(frame[column])

@@ -1,13 +1,13 @@
 """Whether the decision maps of named groups differ."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._numerics.arrays import Floats, Ints, Seed
+from .._numerics.arrays import Bools, Ints, Seed
 from .._numerics.compiled import announce_compilation
 from .._numerics.multiplicity import ADJUSTMENTS, adjust_p_values
 from .._numerics.threads import with_progress
@@ -44,7 +44,8 @@ class MapComparison(Result):
         """One row a pair of groups.
 
         `estimate` is the Wasserstein distance W₁ between their densities, and `null_mean` its mean over the
-        permutations: how far apart groups of these sizes are by chance.
+        permutations: how far apart groups of these sizes are by chance. The `raw_` columns make the same
+        test on the decisions themselves, which does not suffer from the jumps of a map.
         """
         return self._table.copy()
 
@@ -131,45 +132,60 @@ def compare_maps(
     generator, records = np.random.default_rng(rng), []
     for (a, label_a), (b, label_b) in with_progress(pairs, len(pairs), "Pairs" if pairs[1:] else None):
         members = np.flatnonzero((group == a) | (group == b))
-        test = _test_pair(
-            units, members, group[members] == a, block[members], permutations, generator, workers
+        of_maps, of_raw = [], []
+        for splits in _splits(group[members] == a, block[members], permutations, generator):
+            of_maps += _map_distances(units, members, splits, workers)
+            of_raw += _raw_distances(units, members, splits)
+        records.append(
+            {"group1": label_a, "group2": label_b, "n1": maps[label_a].n_people, "n2": maps[label_b].n_people}
+            | {"estimate": of_maps[0], "null_mean": np.mean(of_maps[1:]), "p_value": _p_value(of_maps)}
+            | {"raw_estimate": of_raw[0], "raw_p_value": _p_value(of_raw)}
         )
-        records.append((label_a, label_b, maps[label_a].n_people, maps[label_b].n_people, *test))
-    table = pd.DataFrame(
-        records, columns=["group1", "group2", "n1", "n2", "estimate", "null_mean", "p_value"]
-    )
-    table["p_adjusted"] = adjust_p_values(table["p_value"], adjust)
+    table = pd.DataFrame(records)
+    for test in ("p", "raw_p"):
+        place = list(table).index(f"{test}_value") + 1
+        table.insert(place, f"{test}_adjusted", adjust_p_values(table[f"{test}_value"], adjust))
     notes = _notes(block, group, clusters, permutations, adjust, len(pairs))
     return MapComparison(maps, table, variable, " × ".join(factors), notes)
 
 
-def _test_pair(
-    units: People,
-    members: Ints,
-    is_first: np.ndarray,
-    block: Ints,
-    permutations: int,
-    rng: np.random.Generator,
-    workers: int | None,
-) -> tuple[float, float, float]:
-    """The distance, its mean under permutation, and the p-value."""
+def _splits(is_first: Bools, block: Ints, permutations: int, rng: np.random.Generator) -> Iterator[Bools]:
+    """Rounds of rows that say which units are in the first group: the observed row, then the permuted."""
     block = np.unique(block, return_inverse=True)[1]
     in_first, in_second = np.bincount(block, is_first) > 0, np.bincount(block, ~is_first) > 0
     in_both = in_first & in_second
     sides = in_first[~in_both]
-    found: list[Floats] = []
-    for count in rounds(permutations + 1):
+    for number, count in enumerate(rounds(permutations + 1)):
         swaps = np.empty((count, in_both.size), bool)
         swaps[:, in_both] = rng.random((count, in_both.sum())) < 0.5
         swaps[:, ~in_both] = rng.permuted(np.tile(sides, (count, 1)), axis=1) != sides
-        if not found:
+        if number == 0:
             swaps[0] = False
-        splits = is_first ^ swaps[:, block]
-        groups = [members[side] for split in splits for side in (split, ~split)]
-        cdfs = cumulative_shares(group_maps(units, groups, workers, "Permuting") * GRID_WEIGHTS)
-        found.append(np.array([transport_cost(GRID, a, GRID, b, 1) for a, b in cdfs.reshape(count, 2, -1)]))
-    distances = np.concatenate(found)
-    return distances[0], distances[1:].mean(), np.mean(distances >= distances[0] - SAME_DISTANCE)
+        yield is_first ^ swaps[:, block]
+
+
+def _map_distances(units: People, members: Ints, splits: Bools, workers: int | None) -> list[float]:
+    groups = [members[side] for split in splits for side in (split, ~split)]
+    cdfs = cumulative_shares(group_maps(units, groups, workers, "Permuting") * GRID_WEIGHTS)
+    return [transport_cost(GRID, a, GRID, b, 1) for a, b in cdfs.reshape(len(splits), 2, -1)]
+
+
+def _raw_distances(units: People, members: Ints, splits: Bools) -> list[float]:
+    """W₁ between the two groups' decisions themselves."""
+    runs = units.sequences.select(np.isin(np.arange(units.size), members))
+    owner = np.repeat(np.arange(members.size), np.diff(runs.edges))
+    support, place = np.unique(runs.values, return_inverse=True)
+    both, distances = np.bincount(place, runs.counts), []
+    for split in splits:
+        first = np.bincount(place, runs.counts * split[owner])
+        a, b = cumulative_shares([first, both - first])
+        distances.append(transport_cost(support, a, support, b, 1))
+    return distances
+
+
+def _p_value(distances: list[float]) -> float:
+    """The share of all the splits that are as far apart as the first, which is the observed one."""
+    return float(np.mean(np.array(distances) >= distances[0] - SAME_DISTANCE))
 
 
 def _blocks(shares: Shares, clusters: list[str]) -> Ints:
@@ -190,6 +206,7 @@ def _notes(
     groups_of_block = pd.Series(group).groupby(block).nunique()
     moved = counted(len(groups_of_block), *nouns) + (f" ({' × '.join(clusters)})" if clusters else "")
     notes = [f"{counted(permutations, 'permutation')} a pair, over {moved}, taken as independent."]
+    notes.append("raw_: the same test on the decisions themselves. It can show what the maps' jumps hide.")
     if shared := int((groups_of_block > 1).sum()):
         notes.append(f"In more than one group, and swapped within: {counted(shared, *nouns)}.")
     if n_pairs > 1:

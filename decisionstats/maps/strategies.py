@@ -103,7 +103,8 @@ def amplitudes_by_size(sizes: Ints, tallies: Floats) -> Floats:
     w_i = Σ_{j≠i} λ_i/(λ_i + λ_j) depends on λ_i alone, and n decisions allow under √(2n) different sizes.
     """
     weights = tallies @ (sizes / (sizes + sizes[:, None])) - 0.5
-    return sizes * np.where(tallies.sum(axis=1, keepdims=True) == 1, 1, weights)
+    weights[tallies.sum(axis=1) == 1] = 1
+    return weights * sizes
 
 
 def _with_shapes(clusters: Clusters, min_scale: float) -> Strategies:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .._numerics.arrays import Floats
+from .._numerics.compiled import announce_compilation
 from .._numerics.medoids import TOLERANCES, tolerance_curve
 from ..errors import DataError
 from .groups import GRID, shapes_on_grid
@@ -25,7 +26,7 @@ class ClusterView(NamedTuple):
 
 def person_view(shares: Shares, people: People, user: object) -> ClusterView:
     """One person's clusters, before the one-value clusters go to the pool."""
-    is_asked = np.asarray(shares.names.astype(str) == str(user))
+    is_asked = np.array([str(name) == str(user) for name in shares.names])
     if is_asked.sum() != 1:
         examples = ", ".join(map(str, shares.names[:3]))
         raise DataError(f"The map has no user {user!r}; name one of its people, such as {examples}.")
@@ -39,6 +40,7 @@ def pool_view(pooled: Strategies) -> ClusterView:
     return _view(pooled)
 
 
+@announce_compilation()
 def _view(strategies: Strategies) -> ClusterView:
     runs = strategies.runs
     needed = pd.Series(tolerance_curve(runs.values, runs.counts), TOLERANCES)

@@ -79,7 +79,7 @@ def plot_stability(table: pd.DataFrame, tolerance: float, ax: Any) -> Axes:
         ax.set_xscale("log")
         ax.xaxis.set(major_formatter=StrMethodFormatter("{x:,.0f}"), minor_formatter=NullFormatter())
     else:
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 4, 10]))
     ax.set(xlabel="people in the sub-group", ylabel="α (mean ± SD over draws)", ylim=(0, None))
     style.legend_above(ax)
     return ax

@@ -1,0 +1,85 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import decisionstats as dst
+from tests.maps.plain import P1, P2, study
+
+
+@pytest.fixture(scope="module")
+def stability(ratios):
+    return dst.map_stability(ratios, rng=0)
+
+
+def from_scratch(rows, people):
+    phi = dst.decision_map(rows[rows["user"].isin(people)]).tidy()["phi"].to_numpy()
+    return phi / phi.max()
+
+
+def assert_draws_equal_maps_from_scratch(rows, stability, draws):
+    full = from_scratch(rows, rows["user"])
+    for draw in draws.itertuples():
+        group, others = stability.members(draw.size, draw.repeat)
+        assert len(set(group)) == draw.size
+        assert not set(group) & set(others)
+        own = from_scratch(rows, group)
+        assert draw.alpha == pytest.approx(((own - full) ** 2).sum() / full.sum(), rel=1e-9)
+        if 2 * draw.size <= stability.n_people:
+            other = from_scratch(rows, others)
+            assert draw.alpha_disjoint == pytest.approx(((own - other) ** 2).sum() / other.sum(), rel=1e-9)
+        else:
+            assert np.isnan(draw.alpha_disjoint)
+
+
+def test_draws_equal_maps_built_from_scratch(ratios, stability):
+    assert stability.tidy()["size"].tolist() == list(range(4, 53, 4))
+    assert len(stability.draws) == 390
+    assert_draws_equal_maps_from_scratch(dst.to_frame(ratios), stability, stability.draws[::23])
+
+
+def test_so_do_many_draws_of_many_people_with_continuous_ratios():
+    rows = study(*np.random.default_rng(0).beta(2, 2, (300, 16)))
+    stability = dst.map_stability(rows, sizes=[1, 2], repeats=260, rng=0)
+    assert_draws_equal_maps_from_scratch(rows, stability, stability.draws[9::51])
+    sizes = dst.map_stability(rows, repeats=1, rng=0).tidy()["size"].tolist()
+    assert (len(sizes), sizes[0], sizes[-2]) == (13, 4, 150)
+
+
+def test_workers_and_row_order_change_nothing(ratios, stability):
+    again = dst.map_stability(dst.to_frame(ratios)[::-1], rng=0, workers=1)
+    pd.testing.assert_frame_equal(again.draws, stability.draws, check_exact=True)
+
+
+def test_enough_people_is_where_alpha_stays_under(stability):
+    table = stability.tidy().set_index("size")
+    for against, column in (("full", "alpha"), ("disjoint", "alpha_disjoint")):
+        means = table[column].dropna()
+        for tolerance in means + 1e-9:
+            expected = min(
+                (size for size in means.index if (means.loc[size:] < tolerance).all()), default=None
+            )
+            assert stability.enough_people(tolerance, against=against) == expected
+    assert stability.enough_people(1e-9) is None
+    assert f"disjoint groups: from {stability.enough_people()} people" in stability.summary()
+
+
+def test_one_person():
+    stability = dst.map_stability(study(P1), rng=0)
+    assert stability.tidy()["alpha"].tolist() == [0]
+    assert "too few people" in stability.summary()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"sizes": [1, 3]}, "sub-group of 3 is larger than the study, which has 2 people"),
+        ({"sizes": 0}, "at least 1, not 0"),
+        ({"sizes": [1.5]}, "not 1.5"),
+        ({"sizes": []}, "empty"),
+        ({"repeats": 0}, "repeats"),
+        ({"tolerance": np.nan}, "tolerance"),
+    ],
+)
+def test_bad_settings(settings, message):
+    with pytest.raises(dst.DataError, match=message):
+        dst.map_stability(study(P1, P2), **settings)
