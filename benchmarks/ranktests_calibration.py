@@ -27,7 +27,7 @@ DESIGNS = {
 }
 
 
-def tests(rng, count, methods, strata=None, **design):
+def run_studies(rng, count, methods, strata=None, **design):
     tables = {method: [] for method in methods}
     for _ in range(count // BATCH):
         data = simulated_studies(rng, BATCH, **design)
@@ -60,8 +60,10 @@ def main(count):
     for number, (name, design) in enumerate(DESIGNS.items()):
         for players in (14, 39):
             rng = np.random.default_rng([number, players])
-            null, pooled = tests(rng, count, ["permutation", "pooled"], players=players, **design)
-            (shifted,) = tests(rng, count // 2, ["permutation"], players=players, effect=EFFECT, **design)
+            null, pooled = run_studies(rng, count, ["permutation", "pooled"], players=players, **design)
+            (shifted,) = run_studies(
+                rng, count // 2, ["permutation"], players=players, effect=EFFECT, **design
+            )
             figures = (
                 rejected(null),
                 rejected(pooled),

@@ -1,17 +1,19 @@
-"""The null distribution of T = Σ R·G, the sum of centred ranks times centred group labels, by whole players."""
+"""The null distribution of T = Σ R·G, centred ranks times centred group labels, by whole players."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.compiled import compiled
-from decisionstats._numerics.ranks import Ranked, centered, centered_ranks
+from decisionstats._numerics.ranks import Ranked, centered, centered_ranks, renumber
 from decisionstats.errors import DataError
 
 # More players than this are permuted within random blocks. That is still a permutation test, and it
-# keeps time and memory linear in the players.
-BLOCK = 512
+# keeps time and memory linear in the players. A place in a block fits in one byte.
+BLOCK = 256
+DRAWS_AT_ONCE = 10_000
 COVARIANCE_ROWS = 2_000
 MAX_CELLS = 30_000_000
 
@@ -26,19 +28,32 @@ def _next_bits(state: np.uint64) -> tuple[np.uint64, np.uint64]:
 
 
 @compiled
-def _add_permuted_sums(products: Floats, seed: int, sums: Floats) -> None:
-    """Add Σ_i products[i, π(i)] to each of `sums`, for a fresh uniform permutation π."""
-    state, order = np.uint64(seed), np.arange(len(products))
-    for draw in range(len(sums)):
-        total = 0.0
-        for remaining in range(len(products), 0, -1):
+def _shuffle(orders: np.ndarray, seed: int) -> None:
+    """Fill each row with a uniform permutation, by Fisher and Yates."""
+    state = np.uint64(seed)
+    for order in orders:
+        for place in range(len(order)):
             state, bits = _next_bits(state)
-            # Unsigned indices spare numba its test for negative ones.
-            last = np.uint64(remaining - 1)
-            pick = ((bits >> np.uint64(32)) * np.uint64(remaining)) >> np.uint64(32)
-            order[pick], order[last] = order[last], order[pick]
-            total += products[last, np.uint64(order[last])]
-        sums[draw] += total
+            pick = ((bits >> np.uint64(32)) * np.uint64(place + 1)) >> np.uint64(32)
+            order[place] = order[pick]
+            order[pick] = place
+
+
+@lru_cache(maxsize=2)  # the functions of one study have the same players and seed, and so share these
+def _orders(draws: int, players: int, seed: int) -> np.ndarray:
+    orders = np.zeros((draws, players), dtype=np.uint8)
+    _shuffle(orders, seed)
+    return orders
+
+
+@compiled
+def _add_permuted_sums(products: Floats, orders: np.ndarray, sums: Floats) -> None:
+    """Add Σ_i products[i, π(i)] to each of `sums`, for the permutation π in that row of `orders`."""
+    for start in range(0, len(sums), 64):  # these orders stay in the cache, and no sum waits for another
+        some, totals = orders[start : start + 64], sums[start : start + 64]
+        for player in range(len(products)):
+            for draw in range(len(totals)):
+                totals[draw] += products[player, some[draw, player]]
 
 
 @compiled
@@ -61,9 +76,9 @@ def permutation_test(data: Ranked, draws: int, rng: np.random.Generator) -> tupl
     player_shares = np.bincount(data.players, data.in_group) / np.bincount(data.players)
     if cell_sizes.max() > 1 and (player_shares % 1).any():
         # With several rows in one stratum, a player's labels do not line up with another's responses.
-        terms = np.bincount(data.players, ranks * centered(data.in_group, data.strata))
+        terms = np.bincount(data.players, ranks * centered(data.in_group, data.strata)).astype(float)
         statistic, null, scheme = terms.sum(), np.zeros(draws), "sign flips"
-        _add_flipped_sums(terms, rng.integers(2**63), null)
+        _add_flipped_sums(terms, int(rng.integers(2**63)), null)
     else:
         ranks, labels = (
             centered(np.bincount(data.cells, column) / cell_sizes, data.cell_strata)
@@ -91,7 +106,9 @@ def _permuted_statistics(
         mean = variance = 0.0
         for block in np.array_split(rng.permutation(len(present)), -(-len(present) // BLOCK)):
             products = rank_table[block] @ label_table[block].T
-            _add_permuted_sums(products, rng.integers(2**63), null)
+            for start in range(0, draws, DRAWS_AT_ONCE):
+                sums = null[start : start + DRAWS_AT_ONCE]
+                _add_permuted_sums(products, _orders(len(sums), len(block), rng.integers(2**63)), sums)
             mean += products.sum() / len(block)
             residuals = products - products.mean(axis=0)
             residuals -= residuals.mean(axis=1, keepdims=True)
@@ -120,7 +137,7 @@ def _linked_cells(players: Ints, strata: Ints) -> Iterator[Ints]:
 
 def _tables(ranks: Floats, labels: Floats, players: Ints, strata: Ints) -> Floats:
     """Ranks, labels and presence as player × stratum tables, 0 where a player is missing."""
-    rows, columns = (np.unique(codes, return_inverse=True)[1] for codes in (players, strata))
+    rows, columns = (renumber(codes)[1] for codes in (players, strata))
     shape = (rows.max() + 1, columns.max() + 1)
     if shape[0] * shape[1] > MAX_CELLS:
         raise DataError(

@@ -21,12 +21,20 @@ class Ranked(NamedTuple):
     cell_strata: Ints
 
 
+def renumber(codes: Ints) -> tuple[Ints, Ints]:
+    """The distinct codes in rising order, and each code's place among them."""
+    if codes.max(initial=0) > 16 * len(codes):  # too sparse to count
+        return np.unique(codes, return_inverse=True)
+    used = np.bincount(codes) > 0
+    return used.nonzero()[0], (used.cumsum() - 1)[codes]
+
+
 def rank(values: Floats, in_group: Bools, players: Ints, strata: Ints) -> Ranked:
     """Sort and number the observations, so that nothing depends on the order in which they came."""
     order = np.argsort(values)
-    players, strata = (np.unique(codes[order], return_inverse=True)[1] for codes in (players, strata))
+    players, strata = (renumber(codes[order])[1] for codes in (players, strata))
     width = strata.max() + 1
-    pairs, cells = np.unique(players * width + strata, return_inverse=True)
+    pairs, cells = renumber(players * width + strata)
     return Ranked(values[order], in_group[order], players, strata, cells, *np.divmod(pairs, width))
 
 

@@ -72,7 +72,7 @@ def barycenter(support: Floats, cdfs: Floats, weights: Floats, p: int) -> tuple[
     masses = np.diff(levels)
     real = masses > ROUNDING
     points, place = np.unique(quantiles[real], return_inverse=True)
-    return points, np.bincount(place, masses[real])
+    return points, np.bincount(place, masses[real]).astype(float)
 
 
 def _middle_cdfs(cdfs: Floats, weights: Floats) -> Floats:

@@ -177,7 +177,7 @@ def _best_restart(items: _Items, uniforms: Floats) -> Ints:
 
 
 def distinct_histograms(cdfs: Floats) -> tuple[Ints, Ints]:
-    """One row for each distinct shape, in an order set by the shapes alone, and each row's place among them."""
+    """One row for each distinct shape, ordered by the shapes alone, and each row's place among them."""
     _, first, place = np.unique(cdfs.round(12), axis=0, return_index=True, return_inverse=True)
     return first, place
 

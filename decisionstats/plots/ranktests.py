@@ -27,7 +27,8 @@ def plot_boxes(
     if len(samples) > MAX_PANELS:
         raise DataError(f'{len(samples):,} tests are too many panels to read; use plot(kind="effects").')
     size = (2.4, 2.4) if len(samples) > 1 else (4.8, 3.3)
-    figure, axes = panels(ax, len(samples), size, 5 if len(samples) <= 30 else 8)
+    columns = 5 if len(samples) <= 30 else 8
+    figure, axes = panels(ax, len(samples), size, columns)
     for panel, pair, label, verdict in zip(axes, samples, labels, verdicts, strict=True):
         drawn = panel.boxplot(
             list(pair),
@@ -42,8 +43,8 @@ def plot_boxes(
             [1, 2], [f"{plain(name)}\nn = {len(own):,}" for name, own in zip(names, pair, strict=True)]
         )
         panel.set_title(f"{plain(label)}\n{verdict}", fontsize=10)
-        if ax is not None or panel.get_subplotspec().is_first_col():
-            panel.set_ylabel(plain(response))
+    for panel in axes[:: columns if ax is None else 1]:
+        panel.set_ylabel(plain(response))
     return figure if len(axes) > 1 else axes[0]
 
 

@@ -104,8 +104,8 @@ def plot_clusters(
             f"{len(centers):,} clusters are too many panels; plot barycenters[n] for one of them."
         )
     count = len(centers) + (tree is not None) + (curve is not None)
-    height = 3.4 if tree is None else max(3.4, 0.8 + 0.14 * min(len(labels), MAX_LABELLED))
-    figure, axes = panels(ax, count, (3.9, height), 2 if count == 4 else 3)
+    height = 3.4 if tree is None else max(3.4, 0.4 + 0.13 * min(len(labels), MAX_LABELLED))
+    figure, axes = panels(ax, count, (3.7, height), 4 if count == 4 else 3)
     for panel, (number, center) in zip(axes, centers.items(), strict=False):
         members = counts[labels.to_numpy() == number]
         plot_barycenter(members, edges, center, quantity, panel)
@@ -128,7 +128,7 @@ def plot_silhouettes(curve: pd.Series, k: int, ax: Axes | None) -> Axes:
 
 
 def plot_dendrogram(tree: Floats, labels: pd.Series, p: int, ax: Axes | None) -> Axes:
-    """The last merges of the tree, coloured by cluster. A leaf that holds several items gives their number."""
+    """The last merges of the tree, coloured by cluster. A leaf of several items gives their number."""
     count = len(labels)
     children = tree[:, :2].astype(int)
     clusters = labels.tolist()

@@ -9,11 +9,20 @@ import pandas as pd
 
 from decisionstats._numerics.arrays import Floats, Ints, Seed
 from decisionstats._numerics.multiplicity import ADJUSTMENTS, adjust_p_values
+from decisionstats._numerics.ranks import renumber
 from decisionstats._numerics.threads import map_threads
 from decisionstats.dataset.frames import as_frame, column_names
 from decisionstats.dataset.schema import spare_name
 from decisionstats.errors import DataError, require_choice, require_count, require_level
-from decisionstats.formula import Binary, Factor, ModelFrame, as_factor, code_binary, model_frame
+from decisionstats.formula import (
+    Binary,
+    Factor,
+    ModelFrame,
+    as_factor,
+    code_binary,
+    complete_rows,
+    model_frame,
+)
 from decisionstats.ranktests.comparison import COLUMNS, Comparison
 from decisionstats.ranktests.results import RankTest
 
@@ -94,11 +103,11 @@ def rank_test(
     in_group = grouping.values == 1
     players = as_factor(frame.rows[user]).codes if user else _rows_as_players(values, grouping)
     stratum_codes = _joint_codes(frame.rows, strata)
-    table, groups = _split(as_frame(data, by), frame.rows, by)
+    levels, groups = _split(data, frame, by)
 
     comparison = Comparison(
         response=frame.formula.response.label,
-        names=(grouping.event, grouping.other),
+        names=_group_names(grouping, frame.formula.right.label),
         stratum=" and ".join(strata),
         method=method,
         permutations=permutations,
@@ -106,18 +115,17 @@ def rank_test(
         seed=int(np.random.default_rng(rng).integers(2**63)),
     )
 
-    def test(rows: Ints) -> dict[str, Any]:
+    def test(rows: Ints | slice) -> dict[str, Any]:
         return comparison.row(values[rows], in_group[rows], players[rows], stratum_codes[rows])
 
     rows = map_threads(test, groups, workers, "Testing")
-    tests = pd.DataFrame(rows, columns=COLUMNS)
+    tests = {name: np.array([row.get(name, np.nan) for row in rows]) for name in COLUMNS}
     tests["p_adjusted"] = adjust_p_values(tests["p_value"], adjust)
-    tests.insert(0, "term", f"{grouping.event} vs {grouping.other}")
-    table.columns = [spare_name(name, tests.columns) for name in by]
+    levels = {spare_name(name, COLUMNS): column for name, column in levels.items()}
     return RankTest(
-        table=pd.concat([table, tests], axis=1),
+        table=pd.DataFrame(levels | tests),
         formula=frame.formula.text,
-        by=tuple(table.columns),
+        by=tuple(levels),
         comparison=comparison,
         adjust=adjust,
         user=user,
@@ -176,10 +184,16 @@ def _grouping(frame: ModelFrame, event: object) -> Binary:
         return code_binary(value, name, event)
     except DataError:
         # The test is two-sided, so where no value is the obvious event either will do.
-        if event is not None or np.ndim(value) > 1:
+        if event is not None or (isinstance(value, np.ndarray) and value.ndim > 1):
             raise
         factor = as_factor(value)
         return code_binary(factor, name, factor.levels[-1])
+
+
+def _group_names(grouping: Binary, variable: str) -> tuple[str, str]:
+    """A bare 1 or TRUE says nothing in a table, so it is given with its variable."""
+    prefix = f"{variable} = " if grouping.event.isdigit() or grouping.event in ("TRUE", "FALSE") else ""
+    return prefix + grouping.event, prefix + grouping.other
 
 
 def _rows_as_players(values: Floats, grouping: Binary) -> Ints:
@@ -188,18 +202,24 @@ def _rows_as_players(values: Floats, grouping: Binary) -> Ints:
 
 
 def _joint_codes(rows: pd.DataFrame, columns: list[str]) -> Ints:
+    """Number the combinations of these columns' levels in rising order, whatever the order of the rows."""
     codes = np.zeros(len(rows), dtype=np.int64)
     for name in columns:
         factor = as_factor(rows[name])
-        codes = pd.factorize(codes * len(factor.levels) + factor.codes, sort=True)[0]
+        codes = renumber(codes * len(factor.levels) + factor.codes)[1]
     return codes
 
 
-def _split(everything: pd.DataFrame, rows: pd.DataFrame, by: list[str]) -> tuple[pd.DataFrame, list[Ints]]:
+def _split(data: Any, frame: ModelFrame, by: list[str]) -> tuple[dict[str, Any], Sequence[Ints | slice]]:
     """The levels of `by` in order of appearance, even those with no complete row, and each one's rows."""
     if not by:
-        return pd.DataFrame(index=[0]), [np.arange(len(rows))]
-    levels = everything.drop_duplicates().dropna().reset_index(drop=True)
-    places = rows.groupby(by, observed=True, sort=False).indices
-    keys = levels.itertuples(index=False, name=None) if len(by) > 1 else levels[by[0]]
-    return levels, [places.get(key, np.empty(0, dtype=np.int64)) for key in keys]
+        return {}, [slice(None)]
+    whole = complete_rows(as_frame(data, by), by)[0] if frame.n_dropped else frame.rows
+    both = pd.concat([whole, frame.rows[by]]) if frame.n_dropped else whole
+    codes = pd.factorize(_joint_codes(both, by))[0]
+    first = np.unique(codes[: len(whole)], return_index=True)[1]
+    own = codes[-len(frame.rows) :]
+    ends = np.bincount(own, minlength=len(first)).cumsum()
+    return {name: whole[name].array[first] for name in by}, np.split(
+        np.argsort(own, kind="stable"), ends[:-1]
+    )

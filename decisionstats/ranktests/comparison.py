@@ -7,10 +7,17 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.player_permutation import permutation_test
-from decisionstats._numerics.ranks import Ranked, mann_whitney, rank, superiority, superiority_interval
+from decisionstats._numerics.ranks import (
+    Ranked,
+    mann_whitney,
+    rank,
+    renumber,
+    superiority,
+    superiority_interval,
+)
 
 COLUMNS = (
-    *("n_players", "n_group", "n_other", "mean_group", "sd_group", "mean_other", "sd_other"),
+    *("term", "n_players", "n_group", "n_other", "mean_group", "sd_group", "mean_other", "sd_other"),
     *("superiority", "std_error", "conf_low", "conf_high", "statistic", "p_value", "p_adjusted", "note"),
 )
 
@@ -29,7 +36,7 @@ class Comparison:
 
     def row(self, values: Floats, in_group: Bools, players: Ints, strata: Ints) -> dict[str, Any]:
         """The `COLUMNS` that apply, and the `scheme` by which the null distribution was drawn."""
-        row: dict[str, Any] = {"n_players": len(np.unique(players))}
+        row: dict[str, Any] = {"term": " vs ".join(self.names), "n_players": len(renumber(players)[0])}
         for side, own in (("group", values[in_group]), ("other", values[~in_group])):
             row[f"n_{side}"] = len(own)
             row[f"mean_{side}"] = own.mean() if len(own) else np.nan
@@ -42,12 +49,13 @@ class Comparison:
             return row | self._effect(data)
 
         # A stratum with only one of the groups adds nothing to any permuted statistic.
-        strata = np.unique(strata, return_inverse=True)[1]
+        strata = renumber(strata)[1]
         mixed = (np.bincount(strata, in_group) % np.bincount(strata) > 0)[strata]
         if not mixed.any():
             reason = f"the two groups never meet in one {self.stratum}; use glmer, or other strata"
             return row | {"note": f"not testable: {reason}"}
-        data = rank(values[mixed], in_group[mixed], players[mixed], strata[mixed])
+        kept = slice(None) if mixed.all() else mixed  # a slice copies nothing
+        data = rank(values[kept], in_group[kept], players[kept], strata[kept])
         if reason := self._lacks_contrast(data):
             return row | {"note": f"not testable: {reason}"}
         row["statistic"], row["p_value"], row["scheme"] = permutation_test(

@@ -9,7 +9,7 @@ from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.multiplicity import ADJUSTMENTS
 from decisionstats.errors import require_choice
 from decisionstats.ranktests.comparison import Comparison
-from decisionstats.results import Result, Summary, counted, format_number, format_table, result
+from decisionstats.results import Result, Summary, counted, format_number, format_p, format_table, result
 
 
 @result
@@ -43,9 +43,9 @@ class RankTest(Result):
             shown.append(pd.Series(cells, name=f"{name}: mean (SD), n"))
         effects = map(_effect, table["superiority"], table["conf_low"], table["conf_high"])
         shown.append(pd.Series(effects, name=f"superiority [{100 * settings.level:g}% CI]"))
-        shown.append(table["p_value"].map(_p_text).rename("p"))
+        shown.append(table["p_value"].map(format_p).rename("p"))
         if self._is_adjusted():
-            shown.append(table["p_adjusted"].map(_p_text).rename(f"p ({ADJUSTMENTS[self.adjust]})"))
+            shown.append(table["p_adjusted"].map(format_p).rename(f"p ({ADJUSTMENTS[self.adjust]})"))
         notes = [
             f"{label}: {note}" for label, note in zip(self._labels(), table["note"], strict=True) if note
         ]
@@ -65,7 +65,7 @@ class RankTest(Result):
             return plot_effects(table, settings.names[0], settings.response, settings.level, ax)
         name = "adjusted p" if self._is_adjusted() else "p"
         verdicts = [
-            "not testable" if np.isnan(p) else f"{name} {'= ' * (p >= 0.001)}{_p_text(p)}".replace("<", "< ")
+            "not testable" if np.isnan(p) else f"{name} {'= ' * (p >= 0.001)}{format_p(p)}".replace("<", "< ")
             for p in self.table["p_adjusted"]
         ]
         return plot_boxes(self.samples, self._labels(), verdicts, settings.names, settings.response, ax)
@@ -102,8 +102,4 @@ def _describe(count: int, mean: float, sd: float) -> str:
 
 
 def _effect(estimate: float, low: float, high: float) -> str:
-    return "" if np.isnan(estimate) else f"{estimate:.2f}" + f" [{low:.2f}, {high:.2f}]" * (not np.isnan(low))
-
-
-def _p_text(p: float) -> str:
-    return "" if np.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
+    return "" if np.isnan(estimate) else f"{estimate:.3f}" + f" [{low:.3f}, {high:.3f}]" * (not np.isnan(low))

@@ -44,7 +44,7 @@ class _Method:
         if tree is None:
             return kmeans(self.support, cdfs, k, self.p, np.random.default_rng(seed))
         # Undo the last k − 1 merges. A cut by height cannot give every k where heights tie.
-        merges = len(cdfs) - min(k, 1 + np.count_nonzero(tree[:, 2]))
+        merges = len(cdfs) - min(k, 1 + int(np.count_nonzero(tree[:, 2])))
         labels = np.arange(len(cdfs) + merges)
         for merge in reversed(range(merges)):
             labels[tree[merge, :2].astype(int)] = labels[len(cdfs) + merge]
