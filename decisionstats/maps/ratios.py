@@ -71,7 +71,7 @@ def split_ratios(
     ([0.5, 0.78, nan], 1)
     """
     require_choice("feedback", feedback, (None, *FEEDBACKS))
-    ds = data if isinstance(data, xr.Dataset) else read_decisions(as_frame(data))
+    ds = data if isinstance(data, xr.Dataset) else _read_table(as_frame(data))
     require_dataset(ds, "split_ratios")
     ds = with_all_dims(ds)
     require_whole_games(ds, "split_ratios")
@@ -129,6 +129,16 @@ def guesses_without_ratio(ds: xr.Dataset) -> dict[str, int]:
     """
     counts = {words: int(ds.attrs.get(f"no_ratio_{name}", 0)) for name, words in REASONS.items()}
     return {words: count for words, count in counts.items() if count}
+
+
+def _read_table(table: pd.DataFrame) -> xr.Dataset:
+    try:
+        return read_decisions(table)
+    except DataError as error:
+        raise DataError(
+            f"{error}\nsplit_ratios reads a table with the defaults of read_decisions. For other settings, "
+            "call read_decisions first and pass its result."
+        ) from None
 
 
 def _candidates_left(

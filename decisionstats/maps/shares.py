@@ -27,6 +27,8 @@ class Shares(NamedTuple):
 
 def read_shares(data: Any, variable: str, labels: Sequence[str] = ()) -> Shares:
     """Check `variable`, and that `user` and the `labels` are filled in wherever it is."""
+    if not isinstance(variable, str):
+        raise DataError(f"variable must be the name of one column, not {variable!r}.")
     frame = as_frame(data, [*DIMS, variable, *labels])
     require_columns(data, frame, ["user", variable, *labels])
     values = as_numbers(frame, variable)
@@ -49,6 +51,10 @@ def read_shares(data: Any, variable: str, labels: Sequence[str] = ()) -> Shares:
 
 def require_columns(data: Any, frame: pd.DataFrame, names: Sequence[str]) -> None:
     """Refuse data whose `frame` lacks one of the columns, and suggest another."""
+    if frame.columns.has_duplicates:
+        raise DataError(
+            f"Two columns are named {frame.columns[frame.columns.duplicated()][0]!r}; rename one."
+        )
     for name in names:
         if name not in frame:
             known = column_names(data)

@@ -149,6 +149,8 @@ def test_nullable_and_categorical_columns():
         (study(P1).drop(columns="ratio"), {}, "Run split_ratios first"),
         (study(P1), {"variable": "ration"}, "Did you mean 'ratio'"),
         (study(P1), {"min_scale": 0}, "min_scale must lie between"),
+        (study(P1), {"variable": ["ratio"]}, "one column"),
+        (study(P1)[["user", "ratio", "ratio"]], {}, "Two columns are named 'ratio'"),
         (P1, {}, "not a list"),
     ],
 )

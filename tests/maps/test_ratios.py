@@ -123,6 +123,7 @@ def test_the_bundled_players_are_what_the_script_makes():
         (game([5], target=7), {}, "Pass feedback="),
         (game([5], target=70), {"feedback": "bigger"}, "target 70.* lies outside"),
         (game([5, 6], target=[7, 8]), {"feedback": "bigger"}, "differs from earlier"),
+        (game([5], target=7).drop(columns="iteration"), {}, "call read_decisions first"),
         (game([5]), {}, "needs the answers or the target"),
         (game([5], target=7), {"answer": "reply"}, "no column 'reply'"),
         (game([5], target=7), {"low": "low"}, "such as low=1, high=1000"),
