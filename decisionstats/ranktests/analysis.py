@@ -27,6 +27,8 @@ from decisionstats.ranktests.comparison import COLUMNS, Comparison
 from decisionstats.ranktests.results import RankTest
 
 MAX_PERMUTATIONS = 10_000_000
+# Tests of fewer rows spend their time in Python, where threads only wait for each other.
+SMALL_TEST = 2_000
 
 
 def rank_test(
@@ -73,7 +75,7 @@ def rank_test(
     rng : int or numpy.random.Generator, optional
         Seeds the permutations.
     workers : int, optional
-        Threads to use; all cores by default. The result does not depend on it.
+        Threads to use; all cores for large tests by default. The result does not depend on it.
 
     Returns
     -------
@@ -118,6 +120,8 @@ def rank_test(
     def test(rows: Ints | slice) -> dict[str, Any]:
         return comparison.row(values[rows], in_group[rows], players[rows], stratum_codes[rows])
 
+    if workers is None and len(values) < SMALL_TEST * len(groups) and permutations <= 10_000:
+        workers = 1
     rows = map_threads(test, groups, workers, "Testing")
     tests = {name: np.array([row.get(name, np.nan) for row in rows]) for name in COLUMNS}
     tests["p_adjusted"] = adjust_p_values(tests["p_value"], adjust)
