@@ -8,23 +8,37 @@ import pandas as pd
 import xarray as xr
 
 from ..errors import DataError
-from .schema import BOUNDS, DIMS, RECORDED, observed, require_dataset, spare_name, with_all_dims
+from .schema import (
+    BOUNDS,
+    DIMS,
+    RECORDED,
+    bounds_of,
+    is_maximizing,
+    make_room,
+    observed,
+    require_dataset,
+    spare_name,
+    with_all_dims,
+)
 
 
-def to_frame(ds: xr.Dataset) -> pd.DataFrame:
+def to_frame(ds: xr.Dataset, *, settings: bool = False) -> pd.DataFrame:
     """Lay a dataset out as a table with one row for each real decision.
 
     Parameters
     ----------
     ds : xarray.Dataset
         A decision dataset, or a selection from one.
+    settings : bool
+        Add the bounds (`lower_x1`, `upper_x1`, …) and `maximize` as columns, so that `read_decisions`
+        needs no arguments to read the table back.
 
     Returns
     -------
     pandas.DataFrame
         The columns `user`, `function` and `iteration`, then one for each variable. `location` gives a
         column for each axis, and a variable with another dimension one for each label, such as
-        `kernel_distance_matern32`. Padding and the bounds are left out.
+        `kernel_distance_matern32`. Padding is left out.
 
     Examples
     --------
@@ -34,6 +48,16 @@ def to_frame(ds: xr.Dataset) -> pd.DataFrame:
     (['user', 'function', 'iteration', 'x1', 'x2', 'score'], 7800)
     """
     require_dataset(ds, "to_frame")
+    if settings and "location" in ds:
+        lower, upper = bounds_of(ds)
+        for axis in ds["axis"].to_numpy():
+            sides = {
+                f"lower_{axis}": lower.sel(axis=axis, drop=True),
+                f"upper_{axis}": upper.sel(axis=axis, drop=True),
+            }
+            ds = make_room(ds, sides).assign(sides)
+    if settings and "score" in ds:
+        ds = ds.assign(maximize=int(is_maximizing(ds)))
     return _rows(ds, None)
 
 
