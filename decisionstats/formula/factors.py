@@ -7,6 +7,9 @@ import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.arrays import Ints
+from decisionstats.errors import DataError
+
+MAX_LEVELS = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,8 @@ class Factor:
 
     def led_by(self, first: tuple[str, ...]) -> "Factor":
         """The same values, with these levels first and any others after them."""
+        if first is self.levels:
+            return self
         levels = tuple(dict.fromkeys(first + self.levels))
         position = {level: place for place, level in enumerate(levels)}
         moved = np.array([position[level] for level in self.levels], dtype=np.int64)
@@ -60,6 +65,12 @@ def as_factor(values: Any) -> Factor:
         return values
     is_declared = isinstance(values.dtype, pd.CategoricalDtype)
     codes, distinct = pd.factorize(values, sort=is_declared)
+    if len(distinct) > MAX_LEVELS:
+        raise DataError(
+            f"{getattr(values, 'name', 'A variable')} has {len(distinct):,} different values, and the limit "
+            f"for categories is {MAX_LEVELS:,}; check that it is the column meant and no number was "
+            "read as text."
+        )
     names = [level_name(value) for value in distinct.tolist()]
     contrast = "poly" if is_declared and values.dtype.ordered else "treatment"
     return Factor(codes, tuple(names), contrast).led_by(() if is_declared else tuple(_in_order(set(names))))

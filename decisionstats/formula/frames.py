@@ -11,6 +11,7 @@ from decisionstats._numerics.arrays import Bools
 from decisionstats.dataset.frames import as_frame, column_names
 from decisionstats.dataset.schema import DIMS
 from decisionstats.errors import DataError
+from decisionstats.formula.limits import check_written_size
 from decisionstats.formula.syntax import suggestion
 from decisionstats.formula.terms import Formula, parse_formula
 from decisionstats.formula.variables import Value, Variables
@@ -68,6 +69,7 @@ def model_frame(formula: str, data: Any, *, extra: Sequence[str] = ()) -> ModelF
         empty = [name for name in needed if len(table) and table[name].isna().all()]
         cause = f"{empty[0]} is missing in every row" if empty else f"none has all of {', '.join(needed)}"
         raise DataError(f"No rows are left to analyse: {cause}.")
+    check_written_size(parsed, len(rows))
     rows = rows.copy()  # later changes to the caller's table must not reach a fitted model
     (response,) = Variables({"": parsed.response}).evaluate(rows).values()
     variables = Variables(parsed.variables)

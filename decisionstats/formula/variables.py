@@ -1,6 +1,7 @@
 """Compute a formula's variables from rows of data, the same way at the fit and on new rows."""
 
 import inspect
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,9 +12,9 @@ from decisionstats._numerics.arrays import Floats
 from decisionstats.errors import DataError
 from decisionstats.formula.factors import Factor, as_factor, level_name
 from decisionstats.formula.functions import LEARNING, PLAIN, Learnt, numbers
+from decisionstats.formula.limits import check_size
 from decisionstats.formula.syntax import Node, suggestion
 
-MAX_CELLS = 200_000_000
 ALWAYS_CATEGORICAL = ("user", "function")
 
 Value = Floats | Factor
@@ -76,15 +77,15 @@ class Variables:
     levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
     learnt: dict[str, Learnt] = field(default_factory=dict)
 
-    def evaluate(self, rows: pd.DataFrame) -> dict[str, Value]:
-        """Each variable on complete rows. Levels unseen at the fit come after the known ones."""
-        values, cells = {}, 0
-        for label, node in self.nodes.items():
+    def evaluate(self, rows: pd.DataFrame, labels: Iterable[str] | None = None) -> dict[str, Value]:
+        """All variables, or some, on complete rows. Levels unseen at the fit come after the known ones."""
+        values, columns = {}, 0
+        for label in self.nodes if labels is None else labels:
+            node = self.nodes[label]
             with np.errstate(all="ignore"):
                 values[label] = value = self._finished(node, self._value(node, rows), rows)
-            cells += len(value) if isinstance(value, Factor) else value.size
-            if cells > MAX_CELLS:
-                raise node.error(f"The variables pass the limit of {MAX_CELLS:,} cells; use fewer.")
+            columns += 1 if isinstance(value, Factor) else value.size // len(rows)
+            check_size(node, len(rows), columns)
         return values
 
     def table(self, rows: pd.DataFrame) -> pd.DataFrame:

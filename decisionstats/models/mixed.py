@@ -1,0 +1,154 @@
+"""Generalised linear mixed models by Laplace maximum likelihood. Only this module imports `glmm`."""
+
+import warnings
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from decisionstats._numerics.arrays import Floats
+from decisionstats._numerics.compiled import announce_compilation
+from decisionstats._numerics.identifiability import whiten
+from decisionstats._numerics.laplace import Groups, MixedEstimates, maximize_laplace
+from decisionstats.errors import DataError
+from decisionstats.formula import model_frame
+from decisionstats.formula.design import INTERCEPT, Matrices
+from decisionstats.models.families import find_family
+from decisionstats.models.likelihood import LikelihoodFit
+from decisionstats.models.parameters import Parameters
+from decisionstats.models.problem import Problem, listed, require_variation, set_up, warn_of
+
+# A group SD below this, on the link scale or in residual SDs, is 0 for every purpose.
+SINGULAR_SD = 1e-3
+
+
+def glmer(
+    formula: str, data: Any, *, family: str = "binomial", link: str | None = None, event: object = None
+) -> LikelihoodFit:
+    """Fit a mixed model, as lme4's `glmer` does; for the gaussian family, as `lmer(REML = FALSE)`.
+
+    Parameters
+    ----------
+    formula : str
+        An R formula with at least one group term, such as ``"pareto ~ acr + (1 + acr | user)"``.
+    data : Dataset or DataFrame
+        Rows that lack any of the formula's columns are dropped and counted.
+    family, link, event
+        As in `glm`.
+
+    Returns
+    -------
+    LikelihoodFit
+
+    Examples
+    --------
+    >>> import decisionstats as dst
+    >>> ds = dst.add_history(dst.load_dataset("search_simulated"))
+    >>> fit = dst.glmer("I(score > best) ~ iteration + (1 | user) + (1 | function)", ds)
+    >>> fit.converged, list(fit.group_sds()["term"])
+    (True, ['sd (Intercept)|user', 'sd (Intercept)|function'])
+    """
+    frame = model_frame(formula, data)
+    if not frame.formula.groups:
+        raise frame.formula.right.error(
+            "glmer needs a group term such as + (1 | user); without one, use glm."
+        )
+    problem = set_up(frame, find_family(family, link), event)
+    require_variation(problem)
+    is_infinite, separation_notes = problem.separation()
+
+    # The fit sees whitened columns and a response of unit SD, so the data's units cannot affect it.
+    unit = float(problem.y.std()) if problem.family.link == "identity" else 1.0
+    x, transform = whiten(problem.matrices.fixed)
+    effects, transforms = zip(*map(whiten, problem.matrices.effects), strict=True)
+    white = Matrices(x, problem.matrices.offset / unit, effects, problem.matrices.codes)
+    # glmm refuses (x || g), (0 + x | g), slopes that are no fixed term, and separated data. It is the quicker
+    # for intercepts, and our own fit for slopes.
+    suits_glmm = all(group.terms == (INTERCEPT,) for group in problem.design.groups) and not separation_notes
+    found = (_fit_by_glmm if suits_glmm else _fit_by_own_laplace)(problem, white, problem.y / unit)
+
+    least = SINGULAR_SD**2 * (found.dispersion if problem.family.link == "identity" else 1)
+    singular = [
+        f"({' + '.join(group.terms)} | {group.name})"
+        for group, covariance in zip(problem.design.groups, found.group_covariances, strict=True)
+        if np.linalg.eigvalsh(covariance)[0] < least
+    ]
+    notes = problem.alias_notes() + (separation_notes or _fit_notes(found.converged, singular))
+    warn_of(notes)
+    covariances, modes = [], []
+    for back, covariance, mode in zip(transforms, found.group_covariances, found.group_effects, strict=True):
+        back = back * unit * (np.trace(covariance) >= least)
+        covariances.append((back @ covariance @ back.T)[None])
+        modes.append((mode @ back.T)[None])
+    return LikelihoodFit(
+        **problem.shared_fields(),
+        fitter=partial(glmer, formula, family=family, link=link, event=event),
+        parameters=Parameters(
+            (unit * transform @ found.coefficients)[None], tuple(covariances), tuple(modes)
+        ),
+        converged=found.converged and not separation_notes,
+        notes=tuple(notes),
+        loglik=float(found.loglik - len(x) * np.log(unit)),
+        covariance=unit**2 * transform @ found.covariance @ transform.T,
+        is_untestable=is_infinite | ~(np.diag(found.covariance) > 0).all(),
+        df=np.inf,
+        dispersion=float(found.dispersion * unit**2),
+        singular=bool(singular),
+    )
+
+
+def _fit_notes(converged: bool, singular: list[str]) -> list[str]:
+    failure = (
+        "The search for the maximum likelihood did not converge, so the estimates may be wrong. "
+        "Simplify the group terms, or use bayes_glmer for a binary response."
+    )
+    boundary = (
+        f"Singular fit in {listed(singular)}: an SD is estimated at 0 or a correlation at ±1, so the data "
+        "cannot support the whole term. Drop it, drop its correlations with ||, or use bayes_glmer."
+    )
+    return [failure] * (not converged) + [boundary] * bool(singular)
+
+
+def _fit_by_glmm(problem: Problem, matrices: Matrices, y: Floats) -> MixedEstimates:
+    """glmm gets finished columns under names of our own, so it parses no text of the user's."""
+    import glmm
+
+    has_intercept = problem.names[0] == INTERCEPT
+    table: dict[str, Any] = {f"x{place}": column for place, column in enumerate(matrices.fixed.T)}
+    terms = ["1" if has_intercept else "0", *list(table)[has_intercept:]]
+    for term, codes in enumerate(matrices.codes):
+        table[f"g{term}"] = pd.Categorical.from_codes(codes, np.arange(codes.max() + 1).astype(str))
+        terms.append(f"(1 | g{term})")
+    with warnings.catch_warnings():
+        warnings.simplefilter(
+            "ignore", glmm.DiagnosticWarning
+        )  # reported from the fit, with the user's names
+        fit = glmm.fit(
+            table | {"y": y},
+            f"y ~ {' + '.join(terms)}",
+            problem.family.name,
+            link=problem.family.link,
+            weights=problem.trials if (problem.trials > 1).any() else None,
+            offset=matrices.offset if matrices.offset.any() else None,
+            reml=False,
+            satterthwaite=False,
+            anova_test="Wald",
+        )
+    if not np.isfinite(fit.loglik):
+        causes = " ".join(warning["message"] for warning in fit.warnings)
+        raise DataError(f"The model could not be fitted; simplify its group terms. The cause: {causes}")
+    places = [[name for name, _ in fit.re_groups].index(f"g{term}") for term in range(len(matrices.codes))]
+    covariances = [np.diag(np.square(fit.stddev_corr(place)[0])) for place in places]
+    modes = [fit.ranef_blocks[place]["values"] for place in places]
+    return MixedEstimates(fit.beta, fit.vcov, covariances, modes, fit.dispersion, fit.loglik, fit.converged)
+
+
+@announce_compilation()
+def _fit_by_own_laplace(problem: Problem, matrices: Matrices, y: Floats) -> MixedEstimates:
+    family, x = problem.family, matrices.fixed
+    start = (family.to_link(y.mean()) - matrices.offset.mean()) * x.mean(axis=0)
+    likelihood = partial(family.derivatives, y, problem.trials)
+    groups = Groups(matrices.effects, matrices.codes)
+    found = maximize_laplace(likelihood, x, matrices.offset, groups, start, family.has_dispersion)
+    return found._replace(loglik=found.loglik + family.constant(y, problem.trials))
