@@ -1,26 +1,39 @@
 """The `decisionstats` command. Commands import what they need when they run, so `--help` is instant."""
 
+import warnings
 from typing import Any
 
 import click
 
+from decisionstats.cli.analysis import label, report
 from decisionstats.cli.games import export, play
+from decisionstats.cli.wording import in_options
 from decisionstats.errors import DecisionStatsError
 
 
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    click.echo(f"Warning: {in_options(str(message))}", err=True)
+
+
 class _Commands(click.Group):
-    """A group that reports bad input and file trouble in one line, without a traceback."""
+    """A group that reports each problem with input or files in one line, without a traceback."""
 
     def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except BrokenPipeError:
-            raise  # click ends quietly when the reader of a pipe has left
-        except (DecisionStatsError, OSError) as error:
-            raise click.ClickException(str(error)) from error
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            try:
+                return super().invoke(ctx)
+            except BrokenPipeError:
+                raise  # click ends quietly when the reader of a pipe has left
+            except (DecisionStatsError, OSError) as error:
+                raise click.ClickException(in_options(str(error))) from error
 
 
-@click.group(cls=_Commands, commands=[export, play], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    commands=[report, label, play, export],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
 @click.version_option(package_name="decisionstats")
 def main() -> None:
     """Statistics for how people search and decide."""

@@ -1,8 +1,13 @@
-"""Checks on the files that a command is told to write."""
+"""The files that a command is told to read and write."""
 
 from pathlib import Path
 
+import click
+
 from decisionstats.errors import DataError
+
+INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
 
 def require_not_input(output: Path, source: Path) -> None:

@@ -1,0 +1,32 @@
+"""The first part of every report: what the data hold, and what the analyses leave out."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import xarray as xr
+
+from decisionstats.dataset.schema import observed
+from decisionstats.reporting.parts import Page
+
+
+def add_overview(page: Page, ds: xr.Dataset, variable: str, left_out: Mapping[str, int]) -> None:
+    """`left_out` counts, by reason, the decisions that have no value of `variable`."""
+    real = observed(ds)
+    used = (ds[variable].notnull() & real).to_numpy()
+    lengths = real.sum("iteration").to_numpy()
+    shortest, longest = lengths[lengths > 0].min(), lengths.max()
+    players = int(np.count_nonzero(lengths.sum(axis=1)))
+    counts = {
+        "Players": players,
+        "Games": int(np.count_nonzero(lengths)),
+        "Decisions a game": f"{shortest}" if shortest == longest else f"{shortest} to {longest}",
+        "Decisions": int(lengths.sum()),
+        **{f"Left out: {reason}": count for reason, count in left_out.items() if count},
+        "Decisions analysed": int(used.sum()),
+    }
+    if idle := players - int(used.any(axis=(1, 2)).sum()):
+        counts["Players with no decision to analyse"] = idle
+    with page.part("The data", "Check these counts against your own records before reading on.") as part:
+        if "source" in ds.attrs:
+            part.text(f"Source: {ds.attrs['source']}.")
+        part.table({"": list(counts), "Count": np.array(list(counts.values()), object)})

@@ -1,0 +1,116 @@
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+import xarray as xr
+from click.testing import CliRunner
+
+import decisionstats as dst
+from decisionstats.cli import main
+
+READ = ["--user", "who", "--location", "x1,x2", "--score", "points"]
+
+
+def run(*words):
+    return CliRunner().invoke(main, [str(word) for word in words], catch_exceptions=False)
+
+
+@pytest.fixture
+def clicks(tmp_path):
+    ds = dst.load_dataset("search_simulated").isel(user=[0, 1]).sel(function=["beale", "levy"])
+    rows = dst.to_frame(ds.assign_coords(user=["007", "=1+1"])).rename(
+        columns={"user": "who", "score": "points"}
+    )
+    rows.to_csv(tmp_path / "clicks.csv", sep=";", decimal=",", index=False)
+    return tmp_path / "clicks.csv"
+
+
+def expected(clicks, bounds="benchmark", maximize=True, **settings):
+    ds = dst.read_decisions(
+        clicks, user="who", location=["x1", "x2"], score="points", bounds=bounds, maximize=maximize
+    )
+    return dst.add_history(dst.label_pareto(ds, **settings))
+
+
+def test_labels_in_a_csv_equal_the_librarys_and_formulas_stay_text(clicks):
+    output = clicks.with_name("labels.csv")
+    assert "68 decisions" in run("label", clicks, *READ, "--bounds", "benchmark", "-o", output).output
+    written, columns = pd.read_csv(output, dtype={"user": str}), ["pareto", "distance", "chance", "acr"]
+    assert written["user"].unique().tolist() == ["007", "'=1+1"]
+    pd.testing.assert_frame_equal(written[columns], dst.to_frame(expected(clicks))[columns])
+
+
+def test_options_reach_the_library(clicks):
+    output = clicks.with_name("labels.nc")
+    boxes = ["--bounds", "beale=-5:5,-6:6", "--bounds", "levy=-10:10,-10:1e2"]
+    settings = [
+        "--minimize",
+        "--no-prior",
+        "--kernels",
+        "matern32,exponential",
+        "--candidates",
+        "9",
+        "--row-order",
+    ]
+    assert run("label", clicks, *READ, *boxes, *settings, "-o", output).exit_code == 0
+    bounds = {"beale": [(-5, 5), (-6, 6)], "levy": [(-10, 10), (-10, 100)]}
+    ours = expected(clicks, bounds, False, prior=False, kernels=["matern32", "exponential"], candidates=9)
+    xr.testing.assert_equal(dst.load(output), ours)
+
+
+def test_reports_on_clicks_and_on_guesses(clicks, tmp_path):
+    page = tmp_path / "page.html"
+    run(
+        "report", clicks, *READ, "--bounds", "-10:10,-10:10", "--convention", "paper", "--seed", 7, "-o", page
+    )
+    assert all(words in page.read_text("utf-8") for words in ("convention paper", "<dd>7</dd>", "clicks.csv"))
+    guesses = tmp_path / "guesses.csv"
+    guesses.write_text("user,iteration,said,target\na,1,50,30\na,2,20,30\na,3,30,30\n")
+    run(
+        "report",
+        guesses,
+        "--guess",
+        "said",
+        "--low",
+        1,
+        "--high",
+        100,
+        "--feedback",
+        "higher_lower",
+        "-o",
+        page,
+    )
+    assert "0.490" in page.read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ([], "--bounds 0:800,0:600"),
+        (["--bounds", "0,800"], "LOW:HIGH"),
+        (["--bounds", "0:1,0:1"], "outside"),
+        (["--bounds", "benchmark", "--convention", "papers"], "--convention 'papers' is not known"),
+        (["--bounds", "benchmark", "--iteration", "trial"], "trial"),
+        (["--example", "search_simulated"], "FILE, or --example"),
+    ],
+)
+def test_errors_are_plain_and_speak_of_options(clicks, words, message):
+    outcome = run("label", clicks, *READ, *words, "-o", clicks.with_name("labels.csv"))
+    assert outcome.exit_code != 0
+    assert message in outcome.output
+    assert not clicks.with_name("labels.csv").exists()
+
+
+@pytest.mark.parametrize("command", ["label", "report"])
+def test_the_input_is_never_overwritten(clicks, command):
+    before, link = clicks.read_bytes(), clicks.with_name("link.csv" if command == "label" else "link.html")
+    link.symlink_to(clicks)
+    for output in (clicks, link):
+        outcome = run(command, clicks, *READ, "--bounds", "benchmark", "-o", output)
+        assert (outcome.exit_code, outcome.output.count("\n"), clicks.read_bytes()) == (1, 1, before)
+
+
+def test_importing_and_help_load_no_heavy_library():
+    program = "import sys, decisionstats.cli; print({'numpy', 'pandas', 'numba'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
