@@ -1,0 +1,31 @@
+"""Sphinx settings. The vignettes are run, so the real data must be at hand or reachable."""
+
+import os
+
+from decisionstats import __version__
+
+project = "decisionstats"
+release = __version__
+author = "the decisionstats developers"
+html_show_copyright = False
+html_theme = "furo"
+html_title = project
+
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+exclude_patterns = ["conf.py", "**/__pycache__"]
+default_role = "code"
+autodoc_typehints = "none"
+autodoc_default_options = {"members": True, "member-order": "bysource", "show-inheritance": True}
+napoleon_use_ivar = True
+myst_enable_extensions = ["dollarmath"]
+myst_heading_anchors = 3
+
+nb_custom_formats = {".py": ["jupytext.reads", {"fmt": "py:percent"}]}
+nb_execution_mode = "force"
+nb_execution_in_temp = True
+nb_execution_raise_on_error = True
+nb_execution_timeout = 600
+nb_merge_streams = True
+# Progress bars and the note about compiling go to stderr.
+nb_output_stderr = "remove"
+os.environ.pop("MPLBACKEND", None)
