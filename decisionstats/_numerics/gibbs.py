@@ -175,9 +175,9 @@ def _advance(
 
 
 def _sweeps(model: Model) -> int:
-    """As many sweeps over θ as cost about one pass over the rows."""
+    """As many sweeps over θ as cost about one pass over the rows, within limits."""
     factoring = np.sum(np.diff(model.pattern.starts) ** 2 + 40) * max(1, len(model.sd_scales))
-    return int(np.clip(60 * len(model.y) / factoring, 1, 4))
+    return int(np.clip(60 * len(model.y) / factoring, 2, 4))
 
 
 def sample(

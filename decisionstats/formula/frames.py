@@ -72,5 +72,5 @@ def model_frame(formula: str, data: Any, *, extra: Sequence[str] = ()) -> ModelF
     check_written_size(parsed, len(rows))
     rows = rows.copy()  # later changes to the caller's table must not reach a fitted model
     (response,) = Variables({"": parsed.response}).evaluate(rows).values()
-    variables = Variables(parsed.variables)
+    variables = Variables(parsed.variables, dict.fromkeys(parsed.identifiers, "categories"))
     return ModelFrame(parsed, rows, len(table) - len(rows), response, variables.evaluate(rows), variables)

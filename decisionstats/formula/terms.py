@@ -49,6 +49,16 @@ class Formula:
         """The data columns that either side reads."""
         return tuple(dict.fromkeys([*self.response.columns(), *self.predictors]))
 
+    @property
+    def identifiers(self) -> set[str]:
+        """The columns that only name groups, so that their values are labels even if they are numbers."""
+        sums = (self.fixed, *(group.effects for group in self.groups))
+        in_terms = {label for terms in sums for term in terms.terms for label in term}
+        computed = [
+            node for label, node in self.variables.items() if label in in_terms or node.kind != "name"
+        ]
+        return set(self.predictors) - {name for node in computed for name in node.columns()}
+
     def main_effects(self, needed_by: str) -> tuple[str, ...]:
         """The labels of the terms, for a method that takes only a plain sum of them."""
         if self.groups:

@@ -12,7 +12,7 @@ from decisionstats._numerics.identifiability import whiten
 from decisionstats.errors import DataError
 from decisionstats.formula.design import Matrices
 from decisionstats.models.likelihood import LikelihoodFit
-from decisionstats.results import Result, Summary, counted, format_table, result
+from decisionstats.results import Result, Summary, counted, format_p, format_table, result
 
 
 @result
@@ -33,6 +33,7 @@ class ModelComparison(Result):
         shown = self.table.assign(term=numbers).rename(columns={"term": "model"})
         for name in ("loglik", "aic", "bic"):
             shown[name] = shown[name].map("{:.2f}".format)
+        shown["p_value"] = shown["p_value"].map(format_p)
         lines = [f"Likelihood-ratio tests on {counted(self.n_rows, 'row')}"]
         lines += [f"Model {number}: {text}" for number, text in zip(numbers, self.table["term"], strict=True)]
         return Summary("\n".join([*lines, "", format_table(shown), *(f"\n{note}" for note in self.notes)]))
@@ -121,7 +122,7 @@ def _spans(wide: Floats, narrow: Floats) -> bool:
 
 
 def _is_nested(small: Matrices, large: Matrices) -> bool:
-    """Whether the larger model can give every η and every covariance of group effects that the smaller can."""
+    """Whether the larger model can give every η and group covariance that the smaller can."""
     if not _spans(large.fixed, np.column_stack([small.fixed, small.offset - large.offset])):
         return False
     return all(

@@ -120,11 +120,20 @@ class LikelihoodFit(Regression):
         slopes = weights * self.family.slope(eta, variance)[0]
         return np.append(self.family.mean(eta, variance)[0] @ weights, slopes @ matrices.fixed) / len(weights)
 
+    def _lacks_error(self, gradients: Floats) -> Bools:
+        """Whether each quantity owes most of its variance to coefficients that have no standard error."""
+        if not self.converged or self.unclustered_covariance is None or not self.is_untestable.any():
+            return np.full(len(gradients), not self.converged)
+        plain, lacking = self.unclustered_covariance, self.is_untestable
+        # The part that would remain if the other coefficients were known.
+        information = np.linalg.inv(plain)[np.ix_(lacking, lacking)]
+        own = np.sum(gradients[:, lacking] * np.linalg.solve(information, gradients[:, lacking].T).T, axis=1)
+        return own > np.sum(gradients @ plain * gradients, axis=1) / 2
+
     def _infer(self, averages: Floats, level: float, is_mean: bool) -> pd.DataFrame:
         values, gradients = averages[:, 0], averages[:, 1:]
         errors = np.sqrt(np.einsum("ia,ab,ib->i", gradients, self.covariance, gradients).clip(0))
-        if not self.converged:
-            errors = np.full_like(errors, np.nan)
+        errors[self._lacks_error(gradients)] = np.nan
         if not is_mean:
             return wald_table(values, errors, self.df, level)
         # An interval on the link scale keeps a probability between 0 and 1.
