@@ -159,7 +159,7 @@ def _best_so_far(ds: xr.Dataset, maximize: bool) -> pd.DataFrame:
     keys = ["function", "agent", "run"]
     frame = as_frame(ds, [*keys, "iteration", "score"]).dropna(subset=keys)
     frame["function"] = pd.Categorical(frame["function"], np.atleast_1d(ds["function"]).tolist())
-    frame = frame.astype({"agent": "category", "run": int, "score": float})
+    frame = frame.astype({"agent": "category", "run": int})
     if (repeated := frame.duplicated([*keys, "iteration"])).any():
         _, agent, run = frame.loc[repeated.idxmax(), keys]
         raise DataError(f"Several users are run {run} of agent {agent!r}; give each its own run number.")

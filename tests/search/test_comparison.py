@@ -55,7 +55,7 @@ def test_minimising_mirrors_maximising(ds):
 @pytest.mark.parametrize(("lead", "p_value"), [(0, 1), (1, 0.25)])
 def test_equal_differences_get_the_sign_test(lead, p_value):
     ds = dst.simulate_search("levy", {"a": dst.RandomSearch(), "b": dst.RandomSearch()}, runs=3, rng=0)
-    comparison = dst.compare_agents(ds.assign(score=ds["score"] + lead * (ds["agent"] == "b")))
+    comparison = dst.compare_agents(ds.assign(score=ds["score"] + lead * (ds["agent"] == "b").drop_attrs()))
     assert comparison.tidy()["p_value"].tolist() == [p_value] * 2
     assert comparison.scoreboard()["undecided"].tolist() == [1, 1]
 

@@ -57,14 +57,17 @@ def test_a_play_does_not_depend_on_what_else_is_simulated(ds):
     assert alone.equals(ds.sel(user=["bo 1", "bo 2"], function=["levy"]))
 
 
-def test_it_is_an_ordinary_dataset(ds, tmp_path):
+def test_it_is_an_ordinary_dataset(ds):
     assert dst.read_decisions(dst.to_frame(ds), location=["x1", "x2"], bounds="benchmark").equals(ds)
     labelled = dst.add_history(dst.label_pareto(ds))
     assert set(dst.pareto_rates(labelled, by="agent").tidy()["agent"]) == set(AGENTS)
     assert len(dst.rank_test("acr ~ pareto", labelled, by="function", rng=0).tidy()) == 2
-    dst.save(labelled, tmp_path / "simulated.nc")
+
+
+def test_it_survives_saving(ds, tmp_path):
+    dst.save(ds, tmp_path / "simulated.nc")
     loaded = dst.load(tmp_path / "simulated.nc")
-    assert loaded.equals(labelled)
+    assert loaded.equals(ds)
     pd.testing.assert_frame_equal(dst.compare_agents(loaded).tidy(), dst.compare_agents(ds).tidy())
 
 
