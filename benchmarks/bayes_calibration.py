@@ -1,7 +1,8 @@
 """Simulation-based calibration of bayes_glmer (Talts and others 2018).
 
 Parameters are drawn from the priors by code of this file's own, and data from those. If the sampler is
-right, each true value's rank among its posterior draws is uniform. Run `python -m benchmarks.bayes_calibration`.
+right, each true value's rank among its posterior draws is uniform.
+Run `python -m benchmarks.bayes_calibration`.
 """
 
 import warnings

@@ -34,7 +34,7 @@ cat(if (best < 3) min(best, once(), once()) else best)
 
 
 def players(copies=1):
-    """The 39 players. With more copies, each has the same predictors and responses simulated from `slopes`."""
+    """The 39 players. More copies repeat their predictors, with responses simulated from `slopes`."""
     table = dst.to_frame(dst.load_dataset("candelieri_labels"))
     table["z"] = table.groupby("function")["acr"].transform(lambda acr: (acr - acr.mean()) / acr.std())
     if copies == 1:

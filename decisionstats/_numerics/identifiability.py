@@ -11,7 +11,7 @@ _MOST_PRUNED = 30
 
 def independent_columns(x: Floats) -> Bools:
     """False for each column that is a combination of earlier ones, whatever the columns' scales."""
-    columns = np.linalg.qr(x, mode="r").T
+    columns = np.transpose(np.linalg.qr(x, mode="r"))
     basis, is_kept, found = np.zeros_like(columns), np.zeros(len(columns), dtype=bool), 0
     for place, column in enumerate(columns):
         rest = column
@@ -50,7 +50,7 @@ def _runaway(x: Floats, signs: Floats) -> tuple[Floats, Bools]:
         curvature = (white.T * np.where(is_pinned, 1, missed * (1 - missed))) @ white
         step = np.linalg.solve(curvature + 1e-15 * np.trace(curvature) * np.eye(len(gradient)), gradient)
         moved = white @ step
-        flat_steps += gradient @ step < 1e-7
+        flat_steps += int(gradient @ step < 1e-7)
         if abs(moved).max() < 1e-3:
             break
         if flat_steps == 3:
@@ -67,7 +67,7 @@ def find_separation(x: Floats, signs: Floats) -> tuple[Bools, Bools]:
     A row's sign is +1 or −1 if its likelihood rises for ever as η goes that way, and 0 otherwise.
     """
     if not signs.any():
-        return np.zeros((2, x.shape[1]), dtype=bool)
+        return np.zeros(x.shape[1], dtype=bool), np.zeros(x.shape[1], dtype=bool)
     direction, separated = _runaway(x, signs)
     reach = abs(direction) * abs(x).max(axis=0)
     is_infinite = (reach > 1e-3) & separated.any()

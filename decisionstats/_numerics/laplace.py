@@ -63,7 +63,7 @@ class Groups:
         """(ZΛ)' · values."""
         return sparse.multiply_transposed(self.pattern, z, self.no_fixed, values)
 
-    def by_term(self, values: Floats) -> list[Floats]:
+    def by_term(self, values: np.ndarray) -> list[np.ndarray]:
         """One value an unknown, as a (level, column) array for each term."""
         shapes = zip(self.pattern.firsts, self.levels, self.widths, strict=True)
         return [
@@ -101,9 +101,11 @@ class _Objective:
             ]
         return parameters[: self.x.shape[1]], roots, np.exp(parameters[-1]) if self.has_dispersion else 1.0
 
-    def find_mode(self, z: Floats, fixed: Floats, dispersion: float) -> tuple[float, Floats, Floats]:
-        """Newton's method from the last mode, halving bad steps. Gives F, η and the factor of H."""
-        mode, step, best, is_close = self.mode, np.zeros_like(self.mode), -np.inf, False
+    def find_mode(
+        self, mode: Floats, z: Floats, fixed: Floats, dispersion: float
+    ) -> tuple[float, Floats, Floats]:
+        """Newton's method from `mode`, halving bad steps. Gives F, η and the factor of H."""
+        step, best, is_close = np.zeros_like(mode), -np.inf, False
         for _ in range(200):
             eta = self.groups.spread(z, mode + step, fixed)
             terms, slopes, weights = self.likelihood(eta, dispersion)
@@ -125,8 +127,12 @@ class _Objective:
     def __call__(self, parameters: Floats) -> tuple[float, Floats]:
         beta, roots, dispersion = self.unpack(parameters)
         groups, z = self.groups, self.groups.scaled(roots)
-        value, eta, factor = self.find_mode(z, self.offset + self.x @ beta, dispersion)
-        if not np.isfinite(value):
+        # The last mode is a quick start, unless it belongs to a wild trial of the line search.
+        for start in (self.mode, np.zeros_like(self.mode)):
+            value, eta, factor = self.find_mode(start, z, self.offset + self.x @ beta, dispersion)
+            if np.isfinite(value):
+                break
+        else:
             return np.inf, np.zeros_like(parameters)
         _, slopes, weights = self.likelihood(eta, dispersion)
         inverse = sparse.selected_inverse(groups.pattern, factor)
@@ -158,7 +164,13 @@ class _Objective:
 
 
 def maximize_laplace(
-    likelihood: Likelihood, x: Floats, offset: Floats, groups: Groups, start: Floats, has_dispersion: bool
+    likelihood: Likelihood,
+    x: Floats,
+    offset: Floats,
+    groups: Groups,
+    start: Floats,
+    has_dispersion: bool,
+    is_linear: bool,
 ) -> MixedEstimates:
     """Fit by BFGS from the coefficients `start`. The columns and η should be on a scale of about 1."""
     from scipy.optimize import minimize
@@ -175,6 +187,9 @@ def maximize_laplace(
     inverse = np.linalg.pinv((hessian + hessian.T) / 2, rtol=1e-12, hermitian=True)
     is_summit = np.linalg.eigvalsh(hessian).min() > -1e-2 and abs(gradient @ inverse @ gradient) < 1e-4
     beta, roots, dispersion = objective.unpack(best)
+    if is_linear:
+        # lmer's (X'V⁻¹X)⁻¹: in a linear model, β and the variances are orthogonal in expectation.
+        inverse = np.linalg.pinv(hessian[: len(beta), : len(beta)])
     return MixedEstimates(
         coefficients=beta,
         covariance=inverse[: len(beta), : len(beta)],

@@ -6,6 +6,7 @@ levels of the largest group. A matrix is the array of its lower triangle's entri
 """
 
 from collections.abc import Sequence
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +45,7 @@ def find_pattern(codes: Sequence[Ints], widths: Sequence[int], observations: int
         for first, code, width in zip(firsts, codes, widths, strict=True)
         for place in range(width)
     ]
-    slot_pairs = list(zip(*np.triu_indices(len(slots)), strict=True))
+    slot_pairs = list(combinations_with_replacement(range(len(slots)), 2))
 
     def keys(a: int, b: int) -> Ints:
         return np.minimum(slots[a], slots[b]) * size + np.maximum(slots[a], slots[b])

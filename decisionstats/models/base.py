@@ -28,7 +28,7 @@ class FittedModel(Result):
     frame: ModelFrame
     response: Floats
     event: str | None
-    fitter: Callable[[Any], Self]  # the public function, with everything but the data filled in
+    fitter: Callable[[Any], Any]  # the public function, with everything but the data filled in
 
     @property
     def formula(self) -> str:

@@ -105,7 +105,7 @@ def bayes_glmer(
     poor_mixing = mixing_notes(diagnostics)
     notes = problem.alias_notes() + poor_mixing
     warn_of(notes)
-    settings = {
+    settings: dict[str, Any] = {
         "event": event,
         "priors": priors,
         "prior_scale": prior_scale,

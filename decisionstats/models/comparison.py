@@ -108,8 +108,10 @@ def _require_same_data(one: LikelihoodFit, other: LikelihoodFit) -> None:
             "cannot be compared. Fit both to one table without missing values in either's columns: "
             "to_frame(ds).dropna(subset=[...])."
         )
-    responses = [np.array([model.response, model.trials])[:, _order(model)] for model in (one, other)]
-    if one.family.name != other.family.name or not np.array_equal(*responses):
+    response, other_response = [
+        np.array([model.response, model.trials])[:, _order(model)] for model in (one, other)
+    ]
+    if one.family.name != other.family.name or not np.array_equal(response, other_response):
         raise DataError(
             f"{pair} differ in their response or family, so their likelihoods cannot be compared."
         )

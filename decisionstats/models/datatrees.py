@@ -78,7 +78,8 @@ def _pointwise(
     """`compute` of η for each draw and row, a few draws at a time so that only the result is large."""
     shape = (len(parameters.coefficients), len(fit.rows))
     check_room(*shape)
-    matrices, values = fit._matrices(fit.rows), np.empty(shape, dtype)
+    matrices = fit._matrices(fit.rows)
+    values: np.ndarray = np.empty(shape, dtype)
     length = max(1, _CELLS_AT_ONCE // shape[1])
     for first in range(0, shape[0], length):
         part = slice(first, first + length)

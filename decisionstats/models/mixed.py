@@ -110,6 +110,14 @@ def _fit_notes(converged: bool, singular: list[str]) -> list[str]:
     return [failure] * (not converged) + [boundary] * bool(singular)
 
 
+def _require_finite(loglik: float) -> None:
+    if not np.isfinite(loglik):
+        raise DataError(
+            "The search for the maximum likelihood broke down. Look for extreme values of the response, "
+            "simplify the group terms, or use bayes_glmer for a binary response."
+        )
+
+
 def _fit_by_glmm(problem: Problem, matrices: Matrices, y: Floats) -> MixedEstimates:
     """glmm gets finished columns under names of our own, so it parses no text of the user's."""
     import glmm
@@ -135,9 +143,7 @@ def _fit_by_glmm(problem: Problem, matrices: Matrices, y: Floats) -> MixedEstima
             satterthwaite=False,
             anova_test="Wald",
         )
-    if not np.isfinite(fit.loglik):
-        causes = " ".join(warning["message"] for warning in fit.warnings)
-        raise DataError(f"The model could not be fitted; simplify its group terms. The cause: {causes}")
+    _require_finite(fit.loglik)
     places = [[name for name, _ in fit.re_groups].index(f"g{term}") for term in range(len(matrices.codes))]
     covariances = [np.diag(np.square(fit.stddev_corr(place)[0])) for place in places]
     modes = [fit.ranef_blocks[place]["values"] for place in places]
@@ -150,5 +156,8 @@ def _fit_by_own_laplace(problem: Problem, matrices: Matrices, y: Floats) -> Mixe
     start = (family.to_link(y.mean()) - matrices.offset.mean()) * x.mean(axis=0)
     likelihood = partial(family.derivatives, y, problem.trials)
     groups = Groups(matrices.effects, matrices.codes)
-    found = maximize_laplace(likelihood, x, matrices.offset, groups, start, family.has_dispersion)
+    found = maximize_laplace(
+        likelihood, x, matrices.offset, groups, start, family.has_dispersion, family.name == "gaussian"
+    )
+    _require_finite(found.loglik)
     return found._replace(loglik=found.loglik + family.constant(y, problem.trials))

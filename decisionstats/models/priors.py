@@ -94,7 +94,8 @@ def draw_from_priors(
     centre, root = coefficient_prior(x, priors)
     scales, shapes = spread_priors(groups, priors)
     sds = scales * abs(rng.standard_normal((draws, len(scales))))
-    correlations = 2 * rng.beta(*[np.where(scales > 0, 1, shapes)] * 2, size=sds.shape) - 1
+    shapes = np.where(scales > 0, 1, shapes)
+    correlations = 2 * rng.beta(shapes, shapes, size=sds.shape) - 1
     theta = np.where(scales > 0, np.sqrt(sds), correlations)
     roots = covariance_roots(theta, [len(group.terms) for group in groups])
     effects = (

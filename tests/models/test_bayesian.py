@@ -133,5 +133,6 @@ def test_averages_from_some_rows_are_those_from_all(fit, monkeypatch):
 
 
 def test_pickles_without_its_large_tree(fit):
-    assert fit.posterior["log_likelihood"].nbytes > len(stored := pickle.dumps(fit))
+    tree, stored = fit.posterior, pickle.dumps(fit)
+    assert len(stored) < tree["log_likelihood"].nbytes
     assert_array_equal(pickle.loads(stored).predict(SIMULATED[:5]), fit.predict(SIMULATED[:5]))
