@@ -141,4 +141,6 @@ def marginal_effects(model: "Regression", new_groups: str, level: float) -> pd.D
     if not labels:
         raise DataError("This model has no predictor among its fixed effects, so it has no marginal effects.")
     table = pd.DataFrame(labels, columns=["term", "contrast"])
-    return pd.concat([table, model._infer(np.array(contrasts), level, is_mean=False)], axis=1)
+    # A column whose terms were all aliased changes nothing, which is no evidence that its effect is 0.
+    known = np.where(np.any(contrasts, axis=1, keepdims=True), contrasts, np.nan)
+    return pd.concat([table, model._infer(known, level, is_mean=False)], axis=1)

@@ -139,6 +139,7 @@ def test_an_aliased_term_is_named(fitter, groups):
     with pytest.warns(dst.DecisionStatsWarning, match="Aliased.*: twin"):
         fit = fitter(f"y ~ x + twin + w {groups}", SIMULATED.assign(twin=SIMULATED.x * 1e5))
     assert_allclose(fit.tidy().dropna().std_error, fitter(f"y ~ x + w {groups}", SIMULATED).tidy().std_error)
+    assert list(fit.marginal_effects().estimate.isna()) == [False, True, False]
 
 
 @pytest.mark.parametrize("groups", ["(1 | user)", "(x | user)", "(x || user)"])
