@@ -14,6 +14,8 @@ from .problems import Problems, listing
 
 Bounds: TypeAlias = ArrayLike | Mapping[Any, ArrayLike] | str | None
 
+# A click on the edge may have been rounded to just beyond it, as in single precision. A share of the width.
+EDGE_SLACK = 1e-6
 _FORMS = (
     "Give one (lower, upper) pair an axis, such as bounds=[(0, 800), (0, 600)]; a dict of such boxes by "
     'function; or bounds="benchmark" for the ten named test functions.'
@@ -85,8 +87,7 @@ def check_inside(
         return
     for axis, (name, column) in enumerate(cells.items()):
         lower, upper = boxes[:, axis, 0], boxes[:, axis, 1]
-        # A click on the edge may have been rounded to just beyond it, as in single precision.
-        slack = 1e-6 * (upper - lower)
+        slack = EDGE_SLACK * (upper - lower)
         values = locations[:, axis]
         outside = (values < (lower - slack)[functions.codes]) | (values > (upper + slack)[functions.codes])
         outside &= functions.codes >= 0

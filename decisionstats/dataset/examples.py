@@ -78,7 +78,7 @@ def _search_simulated() -> xr.Dataset:
 
 
 def _guessing_simulated() -> xr.Dataset:
-    return read_decisions(SIMULATED / "guessing_simulated.csv")
+    return read_decisions(SIMULATED / "guessing_simulated.csv").assign(low=1, high=1000)
 
 
 def _candelieri_clicks() -> xr.Dataset:
@@ -90,7 +90,7 @@ def _candelieri_clicks() -> xr.Dataset:
 def _candelieri_labels() -> xr.Dataset:
     rows = LABELS.fetch().read_text(encoding="latin-1").partition("@data")[2]
     names = ["iter", "user", "function", "previous_score", "distance", "acr", "class", "scaled_acr"]
-    table = pd.read_csv(io.StringIO(rows), names=names, dtype={"user": str}, float_precision="round_trip")
+    table = pd.read_csv(io.BytesIO(rows.strip().encode()), names=names, engine="pyarrow")
     # The row with iter = n judges click n + 1. scaled_acr is scaled over the whole game, so it knows the future.
     table = table.assign(
         iteration=table["iter"] + 1, pareto=table["class"].map({"Pareto": 1.0, "Not-Pareto": 0.0})

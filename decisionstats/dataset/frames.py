@@ -129,9 +129,13 @@ def _column(variable: xr.Variable, places: dict[str, np.ndarray]) -> Any:
     flat = np.ravel_multi_index(tuple(places[str(dim)] for dim in variable.dims), values.shape)
     # Text is converted once for each stored value if those are fewer than the rows.
     column = pd.Series(values.ravel()).array.take(flat) if values.size < flat.size else values.ravel()[flat]
-    if "categories" in variable.attrs:
-        levels = pd.Index(np.atleast_1d(variable.attrs["categories"]).tolist())
-        # Values that were changed since reading keep their place, after the declared levels.
-        levels = levels.append(pd.Index(pd.unique(column)).dropna().difference(levels))
-        return pd.Categorical(column, categories=levels, ordered=bool(variable.attrs.get("ordered")))
-    return column
+    if "categories" not in variable.attrs or values.dtype == bool:
+        return column
+    levels = pd.Index(np.atleast_1d(variable.attrs["categories"]).tolist())
+    others = pd.Index(pd.unique(column)).dropna().difference(levels, sort=False)
+    # xarray carries attrs through arithmetic, but numbers computed from a category are no category.
+    if len(others) and values.dtype.kind in "iuf":
+        return column
+    # Text that was changed since reading keeps its place, after the declared levels.
+    levels = levels.append(others.sort_values()) if len(others) else levels
+    return pd.Categorical(column, categories=levels, ordered=bool(variable.attrs.get("ordered")))

@@ -13,6 +13,7 @@ from .boxes import Bounds
 from .columns import Columns, as_list
 from .files import Cells, read_cells
 from .frames import as_frame
+from .study_database import STUDY_SUFFIXES, read_study
 
 
 def read_decisions(
@@ -105,9 +106,7 @@ def read_decisions(
         cells = Cells(as_frame(source), typed=True)
     elif path.suffix.lower() == ".nc":
         return _saved_study(path, bounds, maximize)
-    elif path.suffix.lower() in (".sqlite", ".sqlite3", ".db"):
-        from .study_database import read_study
-
+    elif path.suffix.lower() in STUDY_SUFFIXES:
         frame, settings = read_study(path)
         cells = Cells(frame, typed=True)
         wanted["location"] = settings.get("location") if location is None else location

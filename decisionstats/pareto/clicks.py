@@ -9,6 +9,7 @@ import xarray as xr
 
 from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.labelling import Labels, Rule, judgeable, label_games
+from decisionstats.dataset.boxes import EDGE_SLACK
 from decisionstats.dataset.schema import (
     DIMS,
     bounds_of,
@@ -23,8 +24,6 @@ from decisionstats.results import counted
 MOST_DECISIONS = 500
 MOST_AXES = 50
 GAME_DIMS = ("user", "function")
-# A click on the edge of the box may miss it by rounding, as a share of the box's width.
-EDGE = 1e-9
 
 
 class Clicks(NamedTuple):
@@ -128,4 +127,4 @@ def _outside(points: Floats, lower: Floats, upper: Floats) -> np.ndarray:
     """For (game, point, axis) points and (game, axis) bounds. An empty or missing box holds nothing."""
     with np.errstate(divide="ignore", invalid="ignore"):
         unit = (points - lower[:, None]) / np.maximum(upper - lower, 0)[:, None]
-    return ~((unit >= -EDGE) & (unit <= 1 + EDGE)).all(axis=-1)
+    return ~((unit >= -EDGE_SLACK) & (unit <= 1 + EDGE_SLACK)).all(axis=-1)
