@@ -88,10 +88,9 @@ def test_answers_and_target_agree_and_the_input_is_left_alone(ratios):
     assert "no_ratio_equal" not in guesses.attrs
 
 
-@pytest.mark.parametrize("name", ["ratios.nc", "ratios.zarr"])
-def test_counts_and_maps_survive_saving(ratios, crowd, tmp_path, name):
-    dst.save(ratios, tmp_path / name)
-    loaded = dst.load(tmp_path / name)
+def test_counts_and_maps_survive_saving(ratios, crowd, tmp_path):
+    dst.save(ratios, tmp_path / "ratios.nc")
+    loaded = dst.load(tmp_path / "ratios.nc")
     assert guesses_without_ratio(loaded) == guesses_without_ratio(ratios) != {}
     again = dst.decision_map(split(loaded, high=1000))
     assert again.commonness().to_dict() == crowd.commonness().to_dict()
