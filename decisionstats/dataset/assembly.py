@@ -46,6 +46,8 @@ class Table:
         if required:
             empty = np.isnan(values) & ~unreadable & ~ambiguous
             report(empty, f"Column {name!r} is empty", "Fill it in or remove those rows.")
+        elif np.isnan(values).all() and not (unreadable | ambiguous).any():
+            self.problems.add(f"Column {name!r} is empty in every row. Fill it in or name another column.")
         return np.where(infinite, np.nan, values) if infinite.any() else values
 
     def points(self, names: list[str]) -> Floats:
@@ -120,8 +122,8 @@ def _open(cells: Cells, wanted: dict[str, Columns], decimal: str | None) -> Tabl
     frame = frame.set_axis(distinct_names(names), axis=1)
     if (idle := _rows_without_decision(frame, parts)).any():
         warnings.warn(
-            f"Left out {name_rows(frame.index, idle)}: without an iteration, a location and a score, a row is "
-            "not a decision. Remove such rows to silence this warning.",
+            f"Left out {name_rows(frame.index, idle)}: without an iteration, a location and a score, "
+            "a row is not a decision. Remove such rows to silence this warning.",
             DecisionStatsWarning,
             stacklevel=4,
         )

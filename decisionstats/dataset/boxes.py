@@ -96,7 +96,7 @@ def check_inside(
             problems.add_rows(
                 outside,
                 f"Column {name!r} lies outside the bounds",
-                f"The first of these must lie in [{lower[first]:g}, {upper[first]:g}]. Correct the values, or "
-                "give the task's true bounds, in the order of location=.",
+                f"The first of these must lie in [{lower[first]:g}, {upper[first]:g}]. Correct the "
+                "values, or give the task's true bounds, in the order of location=.",
                 column,
             )

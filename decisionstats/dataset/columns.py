@@ -73,10 +73,11 @@ def find_parts(names: list[str], wanted: dict[str, Columns], problems: Problems)
                 f"{len(found)} columns are called {name!r}. Rename all but the one that is the {part}."
             )
         if not found:
-            close = get_close_matches(header_key(name), keys, n=1)
+            close = get_close_matches(header_key(name), keys, n=1, cutoff=0.7)
             hint = f"Did you mean {names[keys.index(close[0])]!r}? " if close else ""
             problems.add(
-                f"There is no column {name!r}. {hint}Set {part}= to one of {_some(names)}{_WITHOUT.get(part, '')}."
+                f"There is no column {name!r}. {hint}"
+                f"Set {part}= to one of {_some(names)}{_WITHOUT.get(part, '')}."
             )
         return found if len(found) == 1 else []
 

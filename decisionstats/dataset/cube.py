@@ -41,8 +41,8 @@ def check_size(users: Ids, functions: Ids, steps: Floats) -> None:
         cause = "Read the users in batches."
         if games * shape[2] > 20 * rows:
             cause = (
-                "The iterations run far beyond the length of a game. If they are times or a running count, pass "
-                "iteration=None to number each game's rows in their order."
+                "The iterations run far beyond the length of a game. If they are times or a running "
+                "count, pass iteration=None to number each game's rows in their order."
             )
     raise DataError(f"{size}; the limit is {MAX_CELLS:,} cells. {cause}")
 
@@ -75,12 +75,13 @@ class Cube:
         """Refuse more than MAX_VALUES values in the variables that lie on all three dimensions."""
         if variables * prod(self.shape) > MAX_VALUES:
             raise DataError(
-                f"{variables} columns with a value for each of {prod(self.shape):,} cells are over the limit of "
-                f"{MAX_VALUES:,} values. Leave out the columns that you do not need, or read the users in batches."
+                f"{variables} columns with a value for each of {prod(self.shape):,} cells are over the "
+                f"limit of {MAX_VALUES:,} values. Leave out the columns that you do not need, or read the "
+                "users in batches."
             )
 
     def fewest_dims(self, column: pd.Series) -> tuple[str, ...]:
-        """The first of (user), (function) and (user, function) that fixes the column's value, or else DIMS."""
+        """The first of (user), (function) and (user, function) that fixes the value, or else DIMS."""
         values = column.to_numpy() if isinstance(column.dtype, np.dtype) else pd.factorize(column)[0]
         values = values.view(f"i{values.itemsize}")  # By their bits, missing values equal each other.
         fitting = []

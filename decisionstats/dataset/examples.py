@@ -91,7 +91,7 @@ def _candelieri_labels() -> xr.Dataset:
     rows = LABELS.fetch().read_text(encoding="latin-1").partition("@data")[2]
     names = ["iter", "user", "function", "previous_score", "distance", "acr", "class", "scaled_acr"]
     table = pd.read_csv(io.BytesIO(rows.strip().encode()), names=names, engine="pyarrow")
-    # The row with iter = n judges click n + 1. scaled_acr is scaled over the whole game, so it knows the future.
+    # The row with iter = n judges click n + 1. scaled_acr is left out, since it knows the future.
     table = table.assign(
         iteration=table["iter"] + 1, pareto=table["class"].map({"Pareto": 1.0, "Not-Pareto": 0.0})
     )

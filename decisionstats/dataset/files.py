@@ -1,10 +1,13 @@
 """From a file to its cells: which separator, which row is the header, which rows are empty."""
 
+import codecs
 import csv
+import gzip
 import io
 import json
 import re
 import unicodedata
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -55,24 +58,24 @@ def read_cells(
     try:
         if suffix in (".parquet", ".pq"):
             return Cells(pd.read_parquet(path), typed=True)
-        with pa.input_stream(str(path)) as stream:
-            text = _decode(stream.read(), path, encoding)
+        raw = path.read_bytes()
+        text = _as_utf8(gzip.decompress(raw) if path.suffix.lower() == ".gz" else raw, path, encoding)
         if suffix in (".jsonl", ".ndjson", ".json"):
-            return Cells(_read_json(text, path))
+            return Cells(_read_json(text.decode(), path))
         return _read_delimited(text, path, keys)
-    except (pa.ArrowException, OSError, csv.Error) as error:
+    except (pa.ArrowException, OSError, EOFError, zlib.error, csv.Error) as error:
         raise DataError(f"{path.name} cannot be read as a table: {error}. Export it again.") from error
 
 
-def _decode(raw: bytes, path: Path, encoding: str | None) -> str:
+def _as_utf8(raw: bytes, path: Path, encoding: str | None) -> bytes:
     encodings = [encoding] if encoding else ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
     match = charset_normalizer.from_bytes(raw, cp_isolation=encodings, threshold=10).best()
     if match is None or "\0" in str(match)[:10_000]:
         raise DataError(
-            f"{path.name} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Give its encoding=, or "
-            "save it as CSV UTF-8, Excel (.xlsx), Parquet (.parquet) or JSON Lines (.jsonl)."
+            f"{path.name} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Give "
+            "its encoding=, or save it as CSV UTF-8, Excel (.xlsx), Parquet (.parquet) or JSON Lines (.jsonl)."
         )
-    return str(match).removeprefix("\ufeff")
+    return (raw if match.encoding == "utf_8" else str(match).encode()).removeprefix(codecs.BOM_UTF8)
 
 
 def _read_json(text: str, path: Path) -> pd.DataFrame:
@@ -81,17 +84,22 @@ def _read_json(text: str, path: Path) -> pd.DataFrame:
     for number, line in enumerate([text] if is_array else text.split("\n"), start=1):
         try:
             if line.strip():
-                records[number] = json.loads(line)
+                records[number] = json.loads(line, parse_int=_exact)
         except json.JSONDecodeError as error:
             raise DataError(
-                f"Line {number + error.lineno - 1} of {path.name} is not valid JSON: {error.msg}. The file must "
-                "hold one object a line, or one array of objects."
+                f"Line {number + error.lineno - 1} of {path.name} is not valid JSON: {error.msg}. The "
+                "file must hold one object a line, or one array of objects."
             ) from error
     if is_array:
         records = dict(enumerate(records[1], start=1))
     if wrong := [number for number, record in records.items() if not isinstance(record, dict)]:
         raise DataError(f"Record {wrong[0]} of {path.name} is not an object; write one object a decision.")
     return pd.json_normalize(list(records.values())).set_axis(list(records))
+
+
+def _exact(digits: str) -> int | str:
+    """Long ids stay text, since a gap in their column would round them to floats."""
+    return digits if len(digits) > 15 else int(digits)
 
 
 def _read_workbook(path: Path, keys: set[str], sheet: str | None) -> Cells:
@@ -115,8 +123,8 @@ def _read_workbook(path: Path, keys: set[str], sheet: str | None) -> Cells:
     first, *others = [name for name, (_, matches) in headers.items() if matches == most]
     if others:
         raise DataError(
-            f"{path.name} has several sheets that could hold the data: {', '.join(map(repr, [first, *others]))}. "
-            "Choose one with sheet=."
+            f"{path.name} has several sheets that could hold the data: "
+            f"{', '.join(map(repr, [first, *others]))}. Choose one with sheet=."
         )
     grid, header = grids[first], headers[first][0]
     return Cells(_below_header(grid, header, grid.iloc[header].tolist()))
@@ -142,9 +150,7 @@ def _find_layout(text: str, keys: set[str]) -> tuple[str, list[list[str]], int]:
     """The separator, the rows at the top, and the header's position among them."""
     layouts = {}
     for rank, separator in enumerate(SEPARATORS):
-        rows = list(
-            islice(csv.reader(io.StringIO(text[:131_000], newline=""), delimiter=separator), TOP_ROWS)
-        )
+        rows = list(islice(csv.reader(io.StringIO(text, newline=""), delimiter=separator), TOP_ROWS))
         header, matches = _find_header(rows, keys)
         widths = [len(row) for row in rows[header:] if row]
         width = _commonest(widths)
@@ -154,23 +160,24 @@ def _find_layout(text: str, keys: set[str]) -> tuple[str, list[list[str]], int]:
     return layouts[max(layouts)]
 
 
-def _read_delimited(text: str, path: Path, keys: set[str]) -> Cells:
+def _read_delimited(text: bytes, path: Path, keys: set[str]) -> Cells:
     if not text or text.isspace():
         raise DataError(f"{path.name} is empty.")
-    separator, top, header = _find_layout(text, keys)
+    separator, top, header = _find_layout(text[:131_000].decode(errors="ignore"), keys)
     names, body = top[header], [row for row in top[header + 1 :] if row]
     width = max(len(names), _commonest(map(len, body)))
     if (
         width == len(names) + 1
         and any(row[-1] for row in body)
         and len({row[0] for row in body}) == len(body)
+        and (separator != "," or all(row[0].isdigit() for row in body))  # or else it is a decimal comma
     ):
         names = ["", *names]  # R's write.table gives its row names no heading.
     grid = _split(text, separator, width, len(names), header, path)
     return Cells(_below_header(grid, header, names + [""] * (width - len(names))), separator=separator)
 
 
-def _split(text: str, separator: str, width: int, named: int, header: int, path: Path) -> pd.DataFrame:
+def _split(text: bytes, separator: str, width: int, named: int, header: int, path: Path) -> pd.DataFrame:
     """Every row of the file as `width` cells of text, of which only the first `named` may be filled."""
     uneven: dict[int, str] = {}
 
@@ -178,13 +185,14 @@ def _split(text: str, separator: str, width: int, named: int, header: int, path:
         uneven[row.number - 1] = row.text
         return "skip"
 
+    quoted = b'"' in text
     columns = [str(position) for position in range(width)]
     table = pyarrow.csv.read_csv(
-        pa.BufferReader((text if text.endswith("\n") else text + "\n").encode()),
-        pyarrow.csv.ReadOptions(column_names=columns, use_threads=False, block_size=1 << 24),
+        pa.BufferReader(text if text.endswith(b"\n") else text + b"\n"),
+        pyarrow.csv.ReadOptions(column_names=columns, use_threads=False, block_size=1 << 22),
         pyarrow.csv.ParseOptions(
             delimiter=separator,
-            newlines_in_values=True,
+            newlines_in_values=quoted,
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
         ),
@@ -204,12 +212,28 @@ def _split(text: str, separator: str, width: int, named: int, header: int, path:
         overfull.extend(grid.index[~is_blank(grid[column]) & (grid.index > header)][:1])
     if overfull:
         raise DataError(
-            f"Row {min(overfull) + 1} of {path.name} has more cells than the header's {named}. Put quotes around "
-            f"values that contain {separator!r}, or name the other columns."
+            f"Row {min(overfull) + 1} of {path.name} has more cells than the header's {named}. Put "
+            f"quotes around values that contain {separator!r}, or name the other columns."
         )
-    if not text[-100:].rstrip().endswith('"') and any(cell.endswith("\n") for cell in grid.iloc[-1]):
-        raise DataError(f'A quote (") in row {len(grid)} of {path.name} is never closed. Close or remove it.')
+    if list(uneven)[-1:] == [len(grid) - 1] and not text.endswith((b"\n", b"\r")):
+        cut = [number for number, row in rows.items() if number > header and 1 < len(row) < named]
+        if cut == [len(grid) - 1]:
+            raise DataError(
+                f"{path.name} is cut short in row {len(grid)}. Export it again or remove that row."
+            )
+    if quoted and (text.count(b"\n") > len(grid) or any(cell.endswith("\n") for cell in grid.iloc[-1])):
+        _check_quotes(text, separator, path)
     return grid
+
+
+def _check_quotes(text: bytes, separator: str, path: Path) -> None:
+    """Refuse a stray quote at the start of a cell, which would swallow the rows up to the next quote."""
+    mark = re.escape(separator)
+    quoted_cell = rf'"(?<![^{mark}\r\n]")(?:[^"]++|"")*+(" *(?=[{mark}\r\n]|\Z))?'
+    for cell in re.finditer(quoted_cell.encode(), text):
+        if cell[1] is None and (b"\n" in cell[0] or cell.end() == len(text)):
+            line = text.count(b"\n", 0, cell.start()) + 1
+            raise DataError(f'A quote (") in line {line} of {path.name} is never closed. Close or remove it.')
 
 
 def _below_header(grid: pd.DataFrame, header: int, names: list[Any]) -> pd.DataFrame:

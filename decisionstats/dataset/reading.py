@@ -86,7 +86,8 @@ def read_decisions(
     ...     {"id": ["ann", "ann", "bo"], "x": [10, 400, 75], "y": [20, 310, 90], "points": [3, 8, 5]}
     ... )
     >>> ds = dst.read_decisions(
-    ...     clicks, user="id", iteration=None, location=["x", "y"], score="points", bounds=[(0, 800), (0, 600)]
+    ...     clicks, user="id", iteration=None, location=["x", "y"], score="points",
+    ...     bounds=[(0, 800), (0, 600)],
     ... )
     >>> ds["score"].sel(function="1").values
     array([[ 3.,  8.],
@@ -117,9 +118,9 @@ def read_decisions(
     ds, gaps = assemble(cells, wanted, bounds, maximize, number_games, decimal)
     if gaps:
         warnings.warn(
-            f"A decision is missing or incomplete in the middle of a game: {gaps}. It keeps its place, and the "
-            "game's later decisions get no label or history. Fill it in if you can. If the player saw nothing "
-            "there, remove the row and pass iteration=None to number each game's rows in their order.",
+            f"A decision is missing or incomplete in the middle of a game: {gaps}. It keeps its place, and "
+            "the game's later decisions get no label or history. Fill it in if you can. If the player saw "
+            "nothing there, remove the row and pass iteration=None to number each game's rows in order.",
             DecisionStatsWarning,
             stacklevel=2,
         )

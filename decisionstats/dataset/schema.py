@@ -53,7 +53,8 @@ def require_variables(ds: xr.Dataset, names: Iterable[str], needed_by: str) -> N
     if missing := [name for name in names if name not in ds.variables]:
         remedies = dict.fromkeys(_remedy(name, [str(known) for known in ds.variables]) for name in missing)
         raise DataError(
-            f"{needed_by} needs {', '.join(map(repr, missing))}, which the dataset lacks. {' '.join(remedies)}"
+            f"{needed_by} needs {', '.join(map(repr, missing))}, which the dataset lacks. "
+            + " ".join(remedies)
         )
 
 

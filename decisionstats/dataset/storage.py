@@ -25,7 +25,7 @@ NOT_A_TIME = np.iinfo(np.int64).min
 def save(ds: xr.Dataset, path: str | PathLike[str]) -> None:
     """Write a dataset to a netCDF file, which `load` gives back exactly.
 
-    Plain xarray and R read the file too. If writing fails or is killed, an earlier file at `path` stays whole.
+    Plain xarray and R read the file too. If writing fails or is killed, an earlier file stays whole.
 
     Parameters
     ----------
@@ -91,8 +91,8 @@ def load(path: str | PathLike[str]) -> xr.Dataset:
         raise
     except (OSError, KeyError, RuntimeError, ValueError) as error:
         raise DataError(
-            f"{path.name} is not a whole file from save: it is cut short, damaged or of another kind. Copy it "
-            f"again, or read a table with read_decisions. The cause: {error}"
+            f"{path.name} is not a whole file from save: it is cut short, damaged or of another kind. "
+            f"Copy it again, or read a table with read_decisions. The cause: {error}"
         ) from error
 
 
@@ -161,7 +161,7 @@ def _restored(variable: xr.Variable) -> xr.Variable:
 
 
 def _stored_attrs(owner: str, attrs: Mapping[Any, Any]) -> dict[str, Any]:
-    """Text and numbers stay as they are. The rest becomes JSON, since netCDF takes [1] for 1 and has no True."""
+    """Text and numbers stay. The rest becomes JSON, since netCDF takes [1] for 1 and has no True."""
     stored, as_json = dict(attrs), []
     for key, value in attrs.items():
         if isinstance(value, bool) or not isinstance(value, str | int | float | np.number):
@@ -172,6 +172,8 @@ def _stored_attrs(owner: str, attrs: Mapping[Any, Any]) -> dict[str, Any]:
                     f"The attribute {key!r} of {owner} cannot be stored; make it text, a number or a list."
                 ) from error
             as_json.append(key)
+        elif isinstance(value, int) and abs(value) < 2**31:
+            stored[key] = np.int32(value)  # R warns of every 64-bit attribute.
     return stored | ({JSON_ATTRS: json.dumps(as_json)} if as_json else {})
 
 

@@ -167,7 +167,8 @@ class Notation:
         if len(self.marks) == 1:
             # Nearly every column is plain numbers in the table's own notation, which one cast settles.
             (mark,) = self.marks
-            plain = pc.if_else(pc.is_in(text, pa.array(["", "NA"])), None, text)
+            empty = pc.or_(pc.equal(text, ""), pc.equal(text, "NA"))
+            plain = pc.if_else(empty, None, text) if pc.any(empty).as_py() else text
             if mark == "." or not pc.any(pc.match_substring(plain, ".")).as_py():
                 with suppress(pa.ArrowInvalid):
                     return Numbers(_cast(plain, mark), nowhere, nowhere, mark)
@@ -206,8 +207,9 @@ class Notation:
     def _lossless_numbers(self, column: pd.Series) -> pd.Series | None:
         numbers = self.numbers(column)
         text = _text_cells(column)
-        # Codes such as 007, and ids too long for a float, are text.
-        if numbers.unreadable.any() or _matches(text, r"^\s*(0\d|\d{16,}\s*$)").any():
+        # Codes such as 007, and ids too long for a float, are text. Few cells need the slow pattern.
+        suspects = text.filter(pc.or_(pc.less(text, "1"), np.abs(numbers.values) >= 1e15))
+        if numbers.unreadable.any() or _matches(suspects, r"^\s*(0\d|\d{16,}\s*$)").any():
             return None
         doubtful = numbers.ambiguous
         if numbers.mark == "," and "," not in self.marks and not doubtful.any():

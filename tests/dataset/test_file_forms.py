@@ -25,6 +25,7 @@ FRAME = pd.DataFrame(
 )
 HEADER, *ROWS = CLEAN.splitlines(keepends=True)
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+MISSING = ["NA", "NaN", "#N/A", "null", "None", ".", "-"]
 TEXTS = {
     "clean": CLEAN,
     "tabs": CLEAN.replace(",", "\t"),
@@ -49,7 +50,7 @@ TEXTS = {
     "letter case": CLEAN.replace("user,function,iteration,x,score", "User,FUNCTION,Iteration,X,Score"),
     "from zero": CLEAN.replace("é,1", "é,0").replace("é,2", "é,1"),
     "typographic minus": CLEAN.replace("-", "−"),
-} | {f"missing as {word}": CLEAN.replace(",\n", f",{word}\n") for word in "NA NaN #N/A null None . -".split()}
+} | {f"missing as {word}": CLEAN.replace(",\n", f",{word}\n") for word in MISSING}
 
 
 def read(source, **settings):
@@ -120,6 +121,13 @@ def test_screens_without_a_decision_are_left_out_with_a_warning(written):
         assert_clean(written("".join([HEADER, "007,,,,,812\n", *ROWS])))
 
 
+def test_long_ids_in_json_are_not_rounded(written):
+    lines = [f'{{"user": {10**17 + i}, "iteration": 1, "x": 0, "score": 1}}' for i in (1, 2)]
+    with pytest.warns(dst.DecisionStatsWarning, match="Left out row 3"):
+        ds = read(written("\n".join([*lines, '{"screen": "thanks"}']), "study.jsonl"))
+    assert ds.user.values.tolist() == ["100000000000000001", "100000000000000002"]
+
+
 def test_an_ambiguous_number_is_never_guessed(written):
     path = written("user;iteration;x;score\na;1;0;1,234\na;2;1;5\n")
     with pytest.raises(dst.DataError, match=r"ambiguous separator in row 2 \('1,234'\).*decimal="):
@@ -134,6 +142,12 @@ def test_an_ambiguous_number_is_never_guessed(written):
         (HEADER, "study.csv", "no rows"),
         (CLEAN.replace("1234.5", "1234,5"), "study.csv", "Row 2 .* more cells"),
         (CLEAN.replace("1.5", '"1.5'), "study.csv", "quote .* never closed"),
+        (CLEAN.replace(",0.5\n", ',"0.5\n').replace("1.5", '"1.5"'), "study.csv", "quote .* line 2"),
+        (CLEAN.replace("2.25\n", '"2.2'), "study.csv", "quote .* line 5"),
+        (CLEAN.removesuffix("01,2.25\n"), "study.csv", "cut short in row 5"),
+        ("user,iteration,x,score\na,1,0,1,5\nb,1,1,2,5\n", "study.csv", "Row 2 .* more cells"),
+        ("user,iteration,x,score\na,1,0,\n", "study.csv", "'score' is empty in every row"),
+        (gzip.compress(CLEAN.encode())[:-9], "study.csv.gz", "cannot be read as a table"),
         (bytes(range(256)), "study.csv", "not text"),
         (CLEAN, "study.xlsx", "cannot be read as a workbook"),
         (CLEAN, "study.parquet", "cannot be read as a table"),
