@@ -1,4 +1,4 @@
-"""glmer against lme4 and glmmTMB on the 39 players, and on ten times as many.
+"""glmer against lme4, glmmTMB and glmm on the 39 players, and on ten times as many.
 
 Run `python -m benchmarks.models`, with Rscript on PATH. A peer gets 45 seconds for each fit; if it needs
 more, its row is a lower bound.
@@ -9,6 +9,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import glmm
 import numpy as np
 import pandas as pd
 
@@ -71,6 +72,13 @@ def main():
             fit = partial(dst.glmer, formula, table)
             fit()
             ours = seconds(fit, 3 if copies == 1 else 1)
+            late = (table["iteration"] - table["iteration"].mean()) / table["iteration"].std()
+            peer = partial(
+                glmm.fit, table.assign(late=late), formula.replace("scale(iteration)", "late"), "binomial"
+            )
+            compare(
+                f"glmer, {name}, {39 * copies} players", ours, "glmm", seconds(peer, 3 if copies == 1 else 1)
+            )
             # lme4 needs many minutes for the largest.
             for package in ["glmmTMB"] if (copies, name) == (10, "slopes") else ["lme4", "glmmTMB"]:
                 theirs = r_seconds(package, table, formula)

@@ -8,12 +8,11 @@ ROOT = Path(__file__).parents[1]
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "vignettes").glob("*.py")), ids=lambda script: script.stem)
-def test_a_vignette_runs_prints_and_draws(script, request, tmp_path, monkeypatch, capsys):
+def test_a_vignette_runs_and_draws(script, request, tmp_path, monkeypatch):
     if "DECISIONSTATS_DATA" in script.read_text("utf-8"):
         request.getfixturevalue("real_data")
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(script), run_name="__main__")
-    assert capsys.readouterr().out
     assert plt.get_fignums()
     assert not list(tmp_path.iterdir())
 

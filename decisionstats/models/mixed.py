@@ -1,11 +1,9 @@
-"""Generalised linear mixed models by Laplace maximum likelihood. Only this module imports `glmm`."""
+"""Generalised linear mixed models by Laplace maximum likelihood."""
 
-import warnings
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.compiled import announce_compilation
@@ -13,7 +11,7 @@ from decisionstats._numerics.identifiability import whiten
 from decisionstats._numerics.laplace import Groups, MixedEstimates, maximize_laplace
 from decisionstats.errors import DataError
 from decisionstats.formula import model_frame
-from decisionstats.formula.design import INTERCEPT, Matrices
+from decisionstats.formula.design import Matrices
 from decisionstats.models.families import find_family
 from decisionstats.models.likelihood import LikelihoodFit
 from decisionstats.models.parameters import Parameters
@@ -63,10 +61,7 @@ def glmer(
     x, transform = whiten(problem.matrices.fixed)
     effects, transforms = zip(*map(whiten, problem.matrices.effects), strict=True)
     white = Matrices(x, problem.matrices.offset / unit, effects, problem.matrices.codes)
-    # glmm refuses (x || g), (0 + x | g), slopes that are no fixed term, and separated data. It is the quicker
-    # for intercepts, and our own fit for slopes.
-    suits_glmm = all(group.terms == (INTERCEPT,) for group in problem.design.groups) and not separation_notes
-    found = (_fit_by_glmm if suits_glmm else _fit_by_own_laplace)(problem, white, problem.y / unit)
+    found = _fit(problem, white, problem.y / unit)
 
     least = SINGULAR_SD**2 * (found.dispersion if problem.family.link == "identity" else 1)
     singular = [
@@ -110,48 +105,8 @@ def _fit_notes(converged: bool, singular: list[str]) -> list[str]:
     return [failure] * (not converged) + [boundary] * bool(singular)
 
 
-def _require_finite(loglik: float) -> None:
-    if not np.isfinite(loglik):
-        raise DataError(
-            "The search for the maximum likelihood broke down. Look for extreme values of the response, "
-            "simplify the group terms, or use bayes_glmer for a binary response."
-        )
-
-
-def _fit_by_glmm(problem: Problem, matrices: Matrices, y: Floats) -> MixedEstimates:
-    """glmm gets finished columns under names of our own, so it parses no text of the user's."""
-    import glmm
-
-    has_intercept = problem.names[0] == INTERCEPT
-    table: dict[str, Any] = {f"x{place}": column for place, column in enumerate(matrices.fixed.T)}
-    terms = ["1" if has_intercept else "0", *list(table)[has_intercept:]]
-    for term, codes in enumerate(matrices.codes):
-        table[f"g{term}"] = pd.Categorical.from_codes(codes, np.arange(codes.max() + 1).astype(str))
-        terms.append(f"(1 | g{term})")
-    with warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore", glmm.DiagnosticWarning
-        )  # reported from the fit, with the user's names
-        fit = glmm.fit(
-            table | {"y": y},
-            f"y ~ {' + '.join(terms)}",
-            problem.family.name,
-            link=problem.family.link,
-            weights=problem.trials if (problem.trials > 1).any() else None,
-            offset=matrices.offset if matrices.offset.any() else None,
-            reml=False,
-            satterthwaite=False,
-            anova_test="Wald",
-        )
-    _require_finite(fit.loglik)
-    places = [[name for name, _ in fit.re_groups].index(f"g{term}") for term in range(len(matrices.codes))]
-    covariances = [np.diag(np.square(fit.stddev_corr(place)[0])) for place in places]
-    modes = [fit.ranef_blocks[place]["values"] for place in places]
-    return MixedEstimates(fit.beta, fit.vcov, covariances, modes, fit.dispersion, fit.loglik, fit.converged)
-
-
 @announce_compilation()
-def _fit_by_own_laplace(problem: Problem, matrices: Matrices, y: Floats) -> MixedEstimates:
+def _fit(problem: Problem, matrices: Matrices, y: Floats) -> MixedEstimates:
     family, x = problem.family, matrices.fixed
     start = (family.to_link(y.mean()) - matrices.offset.mean()) * x.mean(axis=0)
     likelihood = partial(family.derivatives, y, problem.trials)
@@ -159,5 +114,9 @@ def _fit_by_own_laplace(problem: Problem, matrices: Matrices, y: Floats) -> Mixe
     found = maximize_laplace(
         likelihood, x, matrices.offset, groups, start, family.has_dispersion, family.name == "gaussian"
     )
-    _require_finite(found.loglik)
+    if not np.isfinite(found.loglik):
+        raise DataError(
+            "The search for the maximum likelihood broke down. Look for extreme values of the response, "
+            "simplify the group terms, or use bayes_glmer for a binary response."
+        )
     return found._replace(loglik=found.loglik + family.constant(y, problem.trials))

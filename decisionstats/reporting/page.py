@@ -16,7 +16,7 @@ from decisionstats.dataset.schema import observed, require_dataset, with_all_dim
 from decisionstats.errors import DataError, require_count
 from decisionstats.reporting.parts import Page
 
-LIBRARIES = ("decisionstats", "numpy", "scipy", "pandas", "xarray", "numba", "scikit-learn", "glmm")
+LIBRARIES = ("decisionstats", "numpy", "scipy", "pandas", "xarray", "numba", "scikit-learn")
 
 
 def report(ds: xr.Dataset, path: str | PathLike[str], *, rng: Seed = 0, workers: int | None = None) -> Path:

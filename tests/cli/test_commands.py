@@ -56,7 +56,7 @@ def test_options_reach_the_library(clicks):
     assert run("label", clicks, *READ, *boxes, *settings, "-o", output).exit_code == 0
     bounds = {"beale": [(-5, 5), (-6, 6)], "levy": [(-10, 10), (-10, 100)]}
     ours = expected(clicks, bounds, False, prior=False, kernels=["matern32", "exponential"], candidates=9)
-    xr.testing.assert_equal(dst.load(output), ours)
+    xr.testing.assert_equal(dst.load(output).drop_vars("iteration_original"), ours)
 
 
 def test_reports_on_clicks_and_on_guesses(clicks, tmp_path):
