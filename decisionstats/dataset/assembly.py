@@ -107,7 +107,7 @@ def assemble(
     cube = Cube(in_natural_order(users), in_natural_order(functions), steps.astype(np.int64))
     if parts.location:
         boxes = np.array([box_of.get(name, boxes[0]) for name in cube.functions.names])
-    complete = ~(np.isnan(scores).any(axis=1) | np.isnan(locations).any(axis=1))
+    complete = np.asarray(~(np.isnan(scores).any(axis=1) | np.isnan(locations).any(axis=1)))
     ds = _fill(cube, parts, locations, scores, boxes, extras)
     return ds.assign_attrs(maximize=int(maximize)), cube.name_gaps(complete)
 
@@ -160,7 +160,9 @@ def _steps(table: Table, games: Ints) -> Floats:
 
 def _check_duplicates(table: Table, games: Ints, steps: Floats) -> None:
     known = (games >= 0) & ~np.isnan(steps)
-    if not known.any():
+    next_game = np.diff(games)
+    in_order = ((next_game > 0) | ((next_game == 0) & (np.diff(steps) > 0))).all()
+    if in_order or not known.any():
         return
     step_codes, distinct = pd.factorize(steps)
     keys = np.where(known, games * len(distinct) + step_codes, -1 - np.arange(len(games)))

@@ -68,6 +68,11 @@ class Cube:
     def _groupings(self) -> dict[tuple[str, ...], Ints]:
         return {("user",): self.users.codes, ("function",): self.functions.codes, DIMS[:2]: self.games}
 
+    @cached_property
+    def _game_starts(self) -> Ints:
+        """The rows whose game is not that of the row before. They hold all that is constant in a game."""
+        return np.flatnonzero(np.diff(self.games, prepend=-1))
+
     def _shape(self, dims: tuple[str, ...]) -> tuple[int, ...]:
         return tuple(self.shape[DIMS.index(dim)] for dim in dims)
 
@@ -82,6 +87,8 @@ class Cube:
 
     def fewest_dims(self, column: pd.Series) -> tuple[str, ...]:
         """The first of (user), (function) and (user, function) that fixes the value, or else DIMS."""
+        if self.games.size > 1 and self.games[0] == self.games[1] and column.iloc[:2].nunique() == 2:
+            return DIMS
         values = column.to_numpy() if isinstance(column.dtype, np.dtype) else pd.factorize(column)[0]
         values = values.view(f"i{values.itemsize}")  # By their bits, missing values equal each other.
         fitting = []
@@ -95,9 +102,11 @@ class Cube:
                 return DIMS
         return min(fitting, key=len)
 
-    def spread(self, values: np.ndarray, dims: tuple[str, ...] = DIMS) -> np.ndarray:
-        """One value a row as an array on `dims`, padded with NaN. Booleans and integers may become floats."""
-        places, shape = self._groupings.get(dims, self.cells), self._shape(dims)
+    def spread(
+        self, values: np.ndarray, dims: tuple[str, ...] = DIMS, rows: Ints | slice = slice(None)
+    ) -> np.ndarray:
+        """The values of `rows` as an array on `dims`, padded with NaN. Whole numbers may become floats."""
+        places, shape = self._groupings.get(dims, self.cells)[rows], self._shape(dims)
         size = prod(shape)
         if values.dtype.kind in "biu" and np.bincount(places, minlength=size).all():
             array = np.empty(size, values.dtype)
@@ -111,6 +120,8 @@ class Cube:
     def variable(self, column: pd.Series, dims: tuple[str, ...], source: str) -> xr.Variable:
         """An extra column as a variable that remembers its name in the table, and its categories."""
         attrs: dict[str, Any] = {"column": source}
+        rows = slice(None) if dims == DIMS else self._game_starts
+        column = column.iloc[rows]
         if isinstance(column.dtype, pd.CategoricalDtype):
             attrs |= {"categories": column.cat.categories.tolist(), "ordered": int(column.cat.ordered)}
             values = np.asarray(column)
@@ -122,7 +133,7 @@ class Cube:
             values = column.to_numpy(float, na_value=np.nan)
         else:
             values = column.to_numpy()
-        return xr.Variable(dims, self.spread(values, dims), attrs)
+        return xr.Variable(dims, self.spread(values, dims, rows), attrs)
 
     def mask(self, chosen: Bools | bool = True) -> Bools:
         """True in the cells of the chosen rows."""

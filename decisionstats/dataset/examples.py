@@ -11,6 +11,7 @@ import xarray as xr
 
 from ..errors import DataError, require_choice
 from .assembly import assemble
+from .columns import Columns
 from .files import Cells
 from .reading import read_decisions
 
@@ -97,7 +98,7 @@ def _candelieri_labels() -> xr.Dataset:
     )
     table = table[["user", "function", "iteration", "pareto", "distance", "acr", "previous_score"]]
     # Every game lacks its first three clicks here, which is no cause for a warning.
-    wanted = {
+    wanted: dict[str, Columns] = {
         "user": "user",
         "function": "function",
         "iteration": "iteration",

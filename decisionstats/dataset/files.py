@@ -29,6 +29,8 @@ SEPARATORS = ("\t", ";", "|", ",", " ")
 EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 # The header is looked for in this many rows at the top.
 TOP_ROWS = 100
+# Bytes that are parsed at a time, and so the most that one row can be sure to hold.
+BLOCK = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -68,12 +70,14 @@ def read_cells(
 
 
 def _as_utf8(raw: bytes, path: Path, encoding: str | None) -> bytes:
+    if raw.isascii() and b"\0" not in raw[:10_000] and not encoding:
+        return raw  # It is UTF-8 as it stands.
     encodings = [encoding] if encoding else ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
     match = charset_normalizer.from_bytes(raw, cp_isolation=encodings, threshold=10).best()
     if match is None or "\0" in str(match)[:10_000]:
         raise DataError(
             f"{path.name} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Give "
-            "its encoding=, or save it as CSV UTF-8, Excel (.xlsx), Parquet (.parquet) or JSON Lines (.jsonl)."
+            "its encoding=, or save it as CSV UTF-8, Excel, Parquet or JSON Lines."
         )
     return (raw if match.encoding == "utf_8" else str(match).encode()).removeprefix(codecs.BOM_UTF8)
 
@@ -179,26 +183,9 @@ def _read_delimited(text: bytes, path: Path, keys: set[str]) -> Cells:
 
 def _split(text: bytes, separator: str, width: int, named: int, header: int, path: Path) -> pd.DataFrame:
     """Every row of the file as `width` cells of text, of which only the first `named` may be filled."""
-    uneven: dict[int, str] = {}
-
-    def set_aside(row: Any) -> str:
-        uneven[row.number - 1] = row.text
-        return "skip"
-
     quoted = b'"' in text
     columns = [str(position) for position in range(width)]
-    table = pyarrow.csv.read_csv(
-        pa.BufferReader(text if text.endswith(b"\n") else text + b"\n"),
-        pyarrow.csv.ReadOptions(column_names=columns, use_threads=False, block_size=1 << 22),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=quoted,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.large_string()), check_utf8=False),
-    )
-    grid = table.to_pandas(types_mapper=lambda _: TEXT)
+    grid, uneven = _parse(text, separator, columns, quoted)
     overfull = []
     if uneven:
         rows = {number: next(csv.reader([line], delimiter=separator)) for number, line in uneven.items()}
@@ -224,6 +211,39 @@ def _split(text: bytes, separator: str, width: int, named: int, header: int, pat
     if quoted and (text.count(b"\n") > len(grid) or any(cell.endswith("\n") for cell in grid.iloc[-1])):
         _check_quotes(text, separator, path)
     return grid
+
+
+def _parse(
+    text: bytes, separator: str, columns: list[str], quoted: bool
+) -> tuple[pd.DataFrame, dict[int, str]]:
+    """The rows that have a cell for each column, and the text of the others by their position."""
+    uneven: dict[int, str] = {}
+
+    def set_aside(row: Any) -> str:
+        uneven[row.number - 1] = row.text
+        return "skip"
+
+    def read(on_uneven_row: Any) -> pa.Table:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(text if text.endswith(b"\n") else text + b"\n"),
+            pyarrow.csv.ReadOptions(column_names=columns, use_threads=not on_uneven_row, block_size=BLOCK),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=quoted,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_uneven_row,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(columns, pa.large_string()), check_utf8=False
+            ),
+        )
+
+    # Threads pay on long files, but cannot tell an uneven row's number.
+    try:
+        table = read(None if len(text) > BLOCK else set_aside)
+    except pa.ArrowInvalid:
+        table = read(set_aside)
+    return table.to_pandas(types_mapper=lambda _: TEXT), uneven
 
 
 def _check_quotes(text: bytes, separator: str, path: Path) -> None:

@@ -58,7 +58,8 @@ def require_variables(ds: xr.Dataset, names: Iterable[str], needed_by: str) -> N
         )
 
 
-def _remedy(name: str, known: list[str]) -> str:
+def origin_of(name: str) -> str | None:
+    """How to get a variable that the package makes, or None for any other name."""
     if name in ("location", "score", *BOUNDS):
         return "Give read_decisions the location=, score= and bounds= of the study."
     if name in ("pareto", "chance", "distance", "dominated"):
@@ -67,6 +68,12 @@ def _remedy(name: str, known: list[str]) -> str:
         return "Run add_history first."
     if name == "ratio":
         return "Run split_ratios first."
+    return None
+
+
+def _remedy(name: str, known: list[str]) -> str:
+    if origin := origin_of(name):
+        return origin
     if close := get_close_matches(name, known, n=1):
         return f"Did you mean {close[0]!r}?"
     return f"It has {', '.join(known)}."

@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
@@ -37,7 +38,9 @@ _SAMPLE = 500
 def is_blank(column: pd.Series) -> Bools:
     """True for cells that hold nothing, or only spaces."""
     if isinstance(column.dtype, pd.StringDtype):
-        return (column.isna() | (column == "") | column.str.isspace()).to_numpy(bool)
+        text = pa.array(column, pa.large_string())
+        blank = pc.or_(pc.equal(pc.binary_length(text), 0), pc.utf8_is_space(text))
+        return blank.fill_null(True).to_numpy(zero_copy_only=False)
     if column.dtype == object:
         return is_blank(column.astype(TEXT))
     return column.isna().to_numpy()
@@ -70,7 +73,7 @@ def read_ids(column: pd.Series, typed: bool) -> tuple[Ints, pd.Index]:
     text = _as_text(pd.Series(distinct))
     text = text.str.strip() if typed else tidy_text(text)
     merged, ids = pd.factorize(text.where(text != ""))
-    return np.append(merged, -1)[codes], ids
+    return codes if len(ids) == len(distinct) else np.append(merged, -1)[codes], ids
 
 
 class Numbers(NamedTuple):
@@ -167,11 +170,9 @@ class Notation:
         if len(self.marks) == 1:
             # Nearly every column is plain numbers in the table's own notation, which one cast settles.
             (mark,) = self.marks
-            empty = pc.or_(pc.equal(text, ""), pc.equal(text, "NA"))
-            plain = pc.if_else(empty, None, text) if pc.any(empty).as_py() else text
-            if mark == "." or not pc.any(pc.match_substring(plain, ".")).as_py():
+            if mark == "." or not pc.any(pc.match_substring(text, ".")).as_py():
                 with suppress(pa.ArrowInvalid):
-                    return Numbers(_cast(plain, mark), nowhere, nowhere, mark)
+                    return Numbers(_cast(text, mark), nowhere, nowhere, mark)
         text = _normalized(text)
         proofs = _proofs(text)
         mark = self.decimal or max(_OTHER, key=lambda mark: (proofs[mark], mark in self.marks))
@@ -235,7 +236,12 @@ def _real_or_nan(cell: Any) -> float:
 
 
 def _cast(text: pa.Array, mark: str) -> Floats:
+    if isinstance(text, pa.ChunkedArray) and text.num_chunks > 1:
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            return np.concatenate(list(pool.map(lambda chunk: _cast(chunk, mark), text.chunks)))
     text = text if mark == "." else pc.replace_substring(text, ",", ".")
+    empty = pc.or_(pc.equal(pc.binary_length(text), 0), pc.equal(text, "NA"))
+    text = pc.if_else(empty, None, text) if pc.any(empty).as_py() else text
     return pc.cast(text, pa.float64()).to_numpy(zero_copy_only=False)
 
 

@@ -6,6 +6,7 @@ import pytest
 import xarray as xr
 
 import decisionstats as dst
+from decisionstats.dataset import files
 
 CLEAN = """user,function,iteration,x,score,rt
 007,é,1,0.25,1234.5,0.5
@@ -119,6 +120,14 @@ def test_the_sheet_is_found_or_asked_for(tmp_path):
 def test_screens_without_a_decision_are_left_out_with_a_warning(written):
     with pytest.warns(dst.DecisionStatsWarning, match="Left out row 2"):
         assert_clean(written("".join([HEADER, "007,,,,,812\n", *ROWS])))
+
+
+@pytest.mark.parametrize("title", ["", "Study 2\n"])
+def test_a_file_of_many_blocks_is_read_as_a_short_one(title, written, monkeypatch):
+    monkeypatch.setattr(files, "BLOCK", 64)
+    assert_clean(written(title + CLEAN))
+    with pytest.raises(dst.DataError, match=f"number in row {5 + bool(title)}"):
+        read(written(title + CLEAN.replace("0.001", "low")))
 
 
 def test_long_ids_in_json_are_not_rounded(written):
