@@ -14,7 +14,6 @@
 
 # %%
 import arviz_stats
-import numpy as np
 import pandas as pd
 
 import decisionstats as dst
@@ -82,9 +81,8 @@ dst.cross_validate(intercepts, folds=5, rng=0).tidy().round(3)
 # %%
 random = dst.simulate_search(ds["function"].values, [dst.RandomSearch()], runs=30, rng=0)
 random = dst.add_history(dst.label_pareto(random))
-random["chance_logit"] = np.log(random["chance"] / (1 - random["chance"]))
 plain = "pareto ~ acr_scaled + scale(iteration)"
-fits = {"plain": dst.glm(plain, random), "with offset": dst.glm(f"{plain} + offset(chance_logit)", random)}
+fits = {"plain": dst.glm(plain, random), "with offset": dst.glm(f"{plain} + offset(qlogis(chance))", random)}
 pd.concat({name: fit.tidy(odds_ratios=True).set_index("term") for name, fit in fits.items()}).round(3)
 
 # %% [markdown]

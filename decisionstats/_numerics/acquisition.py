@@ -4,7 +4,7 @@ import numpy as np
 
 from decisionstats._numerics import gp
 from decisionstats._numerics.arrays import Floats
-from decisionstats._numerics.compiled import fused
+from decisionstats._numerics.compiled import as_bool, as_int, fused
 from decisionstats._numerics.gp_fit import fit
 from decisionstats._numerics.kernels import SQUARED_EXPONENTIAL
 from decisionstats._numerics.quasi_newton import learn_curvature, newton_step
@@ -100,8 +100,8 @@ def next_point(
     be narrower than the candidates' spacing.
     """
     y = gp.standardize(scores)[0]
-    kernel = np.int64(SQUARED_EXPONENTIAL)
-    theta = fit(x, y, kernel, np.bool_(True), previous)[0]
+    kernel = as_int(SQUARED_EXPONENTIAL)
+    theta = fit(x, y, kernel, as_bool(True), previous)[0]
     belief, weight = gp.condition(x, y, kernel, theta), np.sqrt(beta)
     bounds = upper_bound(belief, weight, candidates)
     points, heights = np.empty((PEAKS + 1, x.shape[1])), np.empty(PEAKS + 1)

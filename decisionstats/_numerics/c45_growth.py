@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.c45_splits import ROW, best_split
-from decisionstats._numerics.compiled import compiled
+from decisionstats._numerics.compiled import as_int, compiled
 
 Nodes: TypeAlias = NDArray[Any]
 Group: TypeAlias = tuple[int, int, int, int]
@@ -68,7 +68,7 @@ def _distribute(
     seen = []
     for place in range(start, stop):
         row = rows[place]
-        branch = code[row] if cut == NONE else np.int64(code[row] > cut)
+        branch = code[row] if cut == NONE else as_int(code[row] > cut)
         branches[place], original[place] = branch, row
         if tally[branch] == 0:
             seen.append(branch)
@@ -137,8 +137,8 @@ def grow(
     scratch: Ints,
 ) -> Nodes:
     """The unpruned tree, less the subtrees that make no fewer training errors than a leaf would."""
-    used = np.int64(0)
-    nodes = _add_leaf(np.empty(64, NODE), used, np.int64(NONE), used)
+    used = as_int(0)
+    nodes = _add_leaf(np.empty(64, NODE), used, as_int(NONE), used)
     pending = [(used, used, len(rows))]
     used += 1
     while pending:
@@ -218,13 +218,13 @@ def _errors_if_raised(
     scratch: Ints,
 ) -> float:
     """The estimated errors if a child took all of the node's cases. Only its siblings' cases have to move."""
-    moving, size = scratch[4], np.int64(0)
+    moving, size = scratch[4], as_int(0)
     for place in range(nodes[node].start, nodes[node].stop):
         if not nodes[raised].start <= place < nodes[raised].stop:
             moving[size] = rows[place]
             size += 1
     total = nodes[raised].errors
-    pending = [(raised, size, np.int64(0), size)]
+    pending = [(raised, size, as_int(0), size)]
     while pending:
         target, _, start, stop = pending.pop()
         if target != NONE and nodes[target].column != NONE:
@@ -254,12 +254,12 @@ def prune(
     """From the bottom up, replace a subtree by a leaf or by its largest branch where that is no worse."""
     used = len(nodes)
     # A node is met twice: on the way down to hand out its cases, and on the way up to be judged.
-    pending = [(np.int64(0), np.int64(0), len(rows))]
+    pending = [(as_int(0), as_int(0), len(rows))]
     while pending:
         node, start, stop = pending.pop()
         if start != NONE:
             nodes[node].start, nodes[node].stop = start, stop
-            pending.append((node, np.int64(NONE), stop))
+            pending.append((node, as_int(NONE), stop))
             if nodes[node].column != NONE:
                 for child, branch, first, last in _distribute(nodes, node, codes, rows, start, stop, scratch):
                     if child == NONE:

@@ -10,6 +10,10 @@ from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# A constant passed as it is makes numba compile the callee once more, for that one value.
+as_int = cast(Callable[[Any], int], numba.int64)
+as_bool = cast(Callable[[Any], bool], numba.boolean)
+
 
 def compiler(**options: Any) -> Callable[[F], F]:
     """A decorator that compiles with numba: cached on disk and free of the GIL.

@@ -24,6 +24,8 @@ SETTINGS = np.array(
         [4.0, 4 / 9, 16.0],
     ]
 )
+# Refitting after every click makes a game cost up to the fourth power of its length.
+MOST_DECISIONS = 500
 MOST_STEPS = 100
 LONGEST_STEP = 2.0
 TOLERANCE = 1e-5
@@ -121,7 +123,7 @@ def _place_start(start: int, kernel: int, previous: Floats, theta: Floats) -> No
 def fit(x: Floats, y: Floats, kernel: int, prior: bool, previous: Floats) -> tuple[Floats, float]:
     """The θ with the highest objective, and that objective.
 
-    `previous` is the fit before the latest click, or `prior_mode`. Equal scores give the prior's mode and NaN.
+    `previous` is the fit before the latest click, or `prior_mode`. Equal scores give that mode and NaN.
     """
     axes = x.shape[1]
     table = _settings(axes)

@@ -93,7 +93,7 @@ class Game:
 
 def judgeable(location: Floats, scores: Floats) -> np.ndarray:
     """True for each click that is known and whose earlier clicks and scores are all known."""
-    clicked = ~np.isnan(location).any(axis=-1)
+    clicked = np.asarray(~np.isnan(location).any(axis=-1))
     complete = np.logical_and.accumulate(clicked & ~np.isnan(scores), axis=-1)
     clicked[..., 1:] &= complete[..., :-1]
     return clicked

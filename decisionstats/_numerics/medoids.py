@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Floats, Ints
-from .compiled import compiled
+from decisionstats._numerics.arrays import Floats, Ints
+from decisionstats._numerics.compiled import compiled
 
 TOLERANCES = np.arange(1, 16) / 100
 SPAN_MARGIN = 1e-9

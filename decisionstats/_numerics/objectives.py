@@ -19,7 +19,7 @@ INVERSE_DISTANCE, SD, ENTROPY = range(len(UNCERTAINTIES))
 def fit_steps(
     x: Floats, scores: Floats, first: int, stop: int, kernel: int, prior: bool, theta: Floats
 ) -> Floats:
-    """A row of θ and its objective after each of n = first, …, stop − 1 clicks, starting from the fit before."""
+    """A row of θ and its objective after each of n = first, …, stop − 1 clicks, from the fit before."""
     fits = np.empty((stop - first, len(theta) + 1))
     for n in range(first, stop):
         theta, fits[n - first, -1] = fit(x[:n], gp.standardize(scores[:n])[0], kernel, prior, theta)

@@ -9,7 +9,7 @@ from decisionstats._numerics.triangular import factorize, solve_lower, solve_upp
 
 @fused
 def newton_step(hessian: Floats, gradient: Floats, theta: Floats, box: Floats, step: Floats) -> float:
-    """Fill `step` with −H⁻¹∇, holding parameters that press on a wall. Returns ∇ᵀH⁻¹∇, twice the gain ahead."""
+    """Fill `step` with −H⁻¹∇, holding parameters that press on a wall. Returns ∇ᵀH⁻¹∇."""
     size = len(theta)
     system = np.empty((size, size))
     for i in range(size):

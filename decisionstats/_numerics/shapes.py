@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
-from .arrays import Floats, Ints
-from .compiled import compiled, compiler
-from .elementary import exp, log
+from decisionstats._numerics.arrays import Floats, Ints
+from decisionstats._numerics.compiled import compiled, compiler
+from decisionstats._numerics.elementary import exp, log
 
 DEGREES_OF_FREEDOM = 20 / np.arange(1, 21)
 CONVERGED, MOST_STEPS = 1e-10, 2000

@@ -197,6 +197,7 @@ PLAIN: dict[str, Callable[..., Any]] = {
     "log": lambda x, base=np.e: np.log(numbers(x)) / np.log(_number(base, "base")),
     "pmin": lambda x, y: np.minimum(numbers(x), numbers(y)),
     "pmax": lambda x, y: np.maximum(numbers(x), numbers(y)),
+    "qlogis": _elementwise(lambda p: np.log(p) - np.log1p(-p)),
     "ceiling": _elementwise(np.ceil),
     **{
         name: _elementwise(getattr(np, name))

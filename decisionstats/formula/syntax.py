@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+from decisionstats.dataset.schema import origin_of
 from decisionstats.errors import FormulaError
 
 MAX_LENGTH = 10_000
@@ -76,7 +77,10 @@ def pointing_error(message: str, source: str, start: int, end: int) -> FormulaEr
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """The end of a sentence that refuses a name: the nearest known one, or else a list."""
+    """The end of a sentence that refuses a name: what makes it, the nearest known one, or a list."""
+    known = list(known)
+    if "iteration" in known and (origin := origin_of(name)):
+        return f". {origin}"
     by_lower = {other.lower(): other for other in known}
     nearest = difflib.get_close_matches(name.lower(), by_lower, n=1)
     nearest += [other for other in by_lower if len(name) > 1 and other.startswith(name.lower())]

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._numerics.arrays import Bools, Floats
-from ..errors import DataError
-from .shares import refuse_rows
+from decisionstats._numerics.arrays import Bools, Floats
+from decisionstats.errors import DataError
+from decisionstats.maps.shares import refuse_rows
 
 FEEDBACKS = ("bigger", "higher_lower")
 Vocabulary = dict[str, tuple[str, ...]]

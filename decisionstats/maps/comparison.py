@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._numerics.arrays import Bools, Ints, Seed
-from .._numerics.compiled import announce_compilation
-from .._numerics.multiplicity import ADJUSTMENTS, adjust_p_values
-from .._numerics.threads import with_progress
-from .._numerics.wasserstein import cumulative_shares, transport_cost
-from ..errors import DataError, require_choice, require_count
-from ..results import Result, Summary, counted, format_table, result
-from .groups import GRID, GRID_WEIGHTS, group_maps, rounds
-from .maps import DecisionMap, decision_map
-from .shares import Shares, read_shares, refuse_rows
-from .strategies import MIN_SCALE, People, cluster_people
+from decisionstats._numerics.arrays import Bools, Ints, Seed
+from decisionstats._numerics.compiled import announce_compilation
+from decisionstats._numerics.multiplicity import ADJUSTMENTS, adjust_p_values
+from decisionstats._numerics.threads import with_progress
+from decisionstats._numerics.wasserstein import cumulative_shares, transport_cost
+from decisionstats.errors import DataError, require_choice, require_count
+from decisionstats.maps.groups import GRID, GRID_WEIGHTS, group_maps, rounds
+from decisionstats.maps.maps import DecisionMap, decision_map
+from decisionstats.maps.shares import Shares, read_shares, refuse_rows
+from decisionstats.maps.strategies import MIN_SCALE, People, cluster_people
+from decisionstats.results import Result, Summary, counted, format_table, result
 
 MOST_GROUPS = 20
 # Distances this close are the same split of the people, summed in another order.
@@ -56,7 +56,7 @@ class MapComparison(Result):
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the groups' densities together."""
-        from ..plots.maps import plot_comparison
+        from decisionstats.plots.maps import plot_comparison
 
         densities = {label: one.density(GRID) for label, one in self.maps.items()}
         return plot_comparison(GRID, densities, self._variable, self._by, ax)

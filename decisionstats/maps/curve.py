@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._numerics.arrays import Floats, Ints
-from .._numerics.shapes import ShapeSum, areas
-from .strategies import amplitudes_by_size
+from decisionstats._numerics.arrays import Floats, Ints
+from decisionstats._numerics.shapes import ShapeSum, areas
+from decisionstats.maps.strategies import amplitudes_by_size
 
 STEPS_A_SCALE, ZOOM, ZOOMS = 8, 8, 7
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from .._numerics.arrays import Floats, Ints
-from .._numerics.shapes import add_on_grid
-from .._numerics.threads import map_threads
-from .strategies import People, amplitudes_by_size, pooled_strategies
+from decisionstats._numerics.arrays import Floats, Ints
+from decisionstats._numerics.shapes import add_on_grid
+from decisionstats._numerics.threads import map_threads
+from decisionstats.maps.strategies import People, amplitudes_by_size, pooled_strategies
 
 GRID = np.arange(1001) / 1000
 # The trapezoid rule's weights.

@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .._numerics.arrays import Floats, Seed
-from .._numerics.compiled import announce_compilation
-from ..errors import DataError, require_choice, require_count, require_level
-from ..results import Result, Summary, counted, format_table, result
-from .curve import Curve
-from .groups import GRID, bootstrap_densities
-from .ranks import Ranking, by_person, rank_members, rank_newcomers, score, strategy_table
-from .shares import Shares, read_shares
-from .strategies import MIN_SCALE, People, Strategies, cluster_people, pooled_strategies
-from .views import person_view, pool_view
+from decisionstats._numerics.arrays import Floats, Seed
+from decisionstats._numerics.compiled import announce_compilation
+from decisionstats.errors import DataError, require_choice, require_count, require_level
+from decisionstats.maps.curve import Curve
+from decisionstats.maps.groups import GRID, bootstrap_densities
+from decisionstats.maps.ranks import Ranking, by_person, rank_members, rank_newcomers, score, strategy_table
+from decisionstats.maps.shares import Shares, read_shares
+from decisionstats.maps.strategies import MIN_SCALE, People, Strategies, cluster_people, pooled_strategies
+from decisionstats.maps.views import person_view, pool_view
+from decisionstats.results import Result, Summary, counted, format_table, result
 
 SCALINGS = ("phi", "relative", "density")
 MODES_SHOWN = 8
@@ -147,7 +147,7 @@ class DecisionMap(Result):
 
     def plot(self, ax: Any = None, *, band: pd.DataFrame | None = None) -> Any:
         """Draw the density over a histogram of the decisions, with a table from `band` if given."""
-        from ..plots.maps import plot_map
+        from decisionstats.plots.maps import plot_map
 
         if band is not None and not (isinstance(band, pd.DataFrame) and "conf_low" in band):
             raise DataError("band must be the table that this map's band() returns.")
@@ -155,14 +155,14 @@ class DecisionMap(Result):
 
     def plot_person(self, user: object, ax: Any = None) -> Any:
         """Draw one person's number of clusters at each tolerance, and their clusters. Returns the figure."""
-        from ..plots.maps import plot_clusters
+        from decisionstats.plots.maps import plot_clusters
 
         view = person_view(self._shares, self._people, user)
         return plot_clusters(*view, self._shares.variable, user, ax)
 
     def plot_pool(self, ax: Any = None) -> Any:
         """Draw the same for the pool of everyone's one-value clusters. Returns the figure."""
-        from ..plots.maps import plot_clusters
+        from decisionstats.plots.maps import plot_clusters
 
         return plot_clusters(*pool_view(self._pooled), self._shares.variable, "The pool", ax)
 

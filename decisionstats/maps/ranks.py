@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._numerics.arrays import Bools, Floats, Ints
-from .._numerics.medoids import SPAN_MARGIN
-from ..dataset.schema import DIMS
-from .curve import Curve
-from .shares import Shares
-from .strategies import People, Strategies, cluster_people
+from decisionstats._numerics.arrays import Bools, Floats, Ints
+from decisionstats._numerics.medoids import SPAN_MARGIN
+from decisionstats.dataset.schema import DIMS
+from decisionstats.maps.curve import Curve
+from decisionstats.maps.shares import Shares
+from decisionstats.maps.strategies import People, Strategies, cluster_people
 
 SAME_SCORE = 1e-9
 

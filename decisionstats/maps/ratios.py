@@ -7,13 +7,20 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._numerics.arrays import Bools, Floats, Ints
-from ..dataset.frames import as_frame
-from ..dataset.reading import read_decisions
-from ..dataset.schema import DIMS, make_room, observed, require_dataset, require_whole_games, with_all_dims
-from ..errors import DataError, require_choice
-from .answers import FEEDBACKS, Replies, infer_feedback, read_replies
-from .shares import as_numbers, refuse_rows, require_columns
+from decisionstats._numerics.arrays import Bools, Floats, Ints
+from decisionstats.dataset.frames import as_frame
+from decisionstats.dataset.reading import read_decisions
+from decisionstats.dataset.schema import (
+    DIMS,
+    make_room,
+    observed,
+    require_dataset,
+    require_whole_games,
+    with_all_dims,
+)
+from decisionstats.errors import DataError, require_choice
+from decisionstats.maps.answers import FEEDBACKS, Replies, infer_feedback, read_replies
+from decisionstats.maps.shares import as_numbers, refuse_rows, require_columns
 
 # A guess counts under the first reason that applies.
 REASONS = {

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._numerics.arrays import Floats, Ints
-from ..dataset.frames import as_frame, column_names
-from ..dataset.schema import DIMS
-from ..errors import DataError
-from ..results import counted
+from decisionstats._numerics.arrays import Floats, Ints
+from decisionstats.dataset.frames import as_frame, column_names
+from decisionstats.dataset.schema import DIMS
+from decisionstats.errors import DataError
+from decisionstats.results import counted
 
 
 class Shares(NamedTuple):

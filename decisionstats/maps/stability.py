@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._numerics.arrays import Floats, Ints, Seed
-from .._numerics.compiled import announce_compilation
-from ..errors import DataError, require_choice, require_count
-from ..results import Result, Summary, counted, format_table, result
-from .groups import GRID, GROUPS_A_ROUND, group_maps
-from .shares import read_shares
-from .strategies import MIN_SCALE, People, cluster_people
+from decisionstats._numerics.arrays import Floats, Ints, Seed
+from decisionstats._numerics.compiled import announce_compilation
+from decisionstats.errors import DataError, require_choice, require_count
+from decisionstats.maps.groups import GRID, GROUPS_A_ROUND, group_maps
+from decisionstats.maps.shares import read_shares
+from decisionstats.maps.strategies import MIN_SCALE, People, cluster_people
+from decisionstats.results import Result, Summary, counted, format_table, result
 
 SIZE_STEP, DEFAULT_SIZE_COUNT = 4, 13
 EXAMPLES_KEPT, EXAMPLE_SIZES = 4, 4
@@ -86,13 +86,13 @@ class MapStability(Result):
 
     def plot(self, ax: Any = None) -> Any:
         """Draw mean α with its SD against the number of people."""
-        from ..plots.maps import plot_stability
+        from decisionstats.plots.maps import plot_stability
 
         return plot_stability(self.tidy(), self.tolerance, ax)
 
     def plot_maps(self, ax: Any = None, *, sizes: Iterable[int] | None = None) -> Any:
         """Draw the first few sub-groups' maps over the full map, a row for each size. Returns the figure."""
-        from ..plots.maps import plot_subgroups
+        from decisionstats.plots.maps import plot_subgroups
 
         drawn = list(self._examples)
         if sizes is None:

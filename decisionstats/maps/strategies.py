@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._numerics.arrays import Floats, Ints
-from .._numerics.medoids import Clusters, Runs, cluster_sequences
-from .._numerics.shapes import fit_shapes
-from ..errors import DataError
+from decisionstats._numerics.arrays import Floats, Ints
+from decisionstats._numerics.medoids import Clusters, Runs, cluster_sequences
+from decisionstats._numerics.shapes import fit_shapes
+from decisionstats.errors import DataError
 
 MIN_SCALE = 0.005
 # A narrower shape would fall between the points of the grid; a wider one lies mostly outside [0, 1].

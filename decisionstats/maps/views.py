@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._numerics.arrays import Floats
-from .._numerics.compiled import announce_compilation
-from .._numerics.medoids import TOLERANCES, tolerance_curve
-from ..errors import DataError
-from .groups import GRID, shapes_on_grid
-from .shares import Shares
-from .strategies import People, Strategies, strategies_of
+from decisionstats._numerics.arrays import Floats
+from decisionstats._numerics.compiled import announce_compilation
+from decisionstats._numerics.medoids import TOLERANCES, tolerance_curve
+from decisionstats.errors import DataError
+from decisionstats.maps.groups import GRID, shapes_on_grid
+from decisionstats.maps.shares import Shares
+from decisionstats.maps.strategies import People, Strategies, strategies_of
 
 
 class ClusterView(NamedTuple):

@@ -84,7 +84,7 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
         self.classes_ = np.asarray(classes, dtype=y.dtype)
 
         listed = self._listed_columns()
-        self.levels_ = [
+        self.levels_: list[Any] = [
             _levels(column) if place in listed or _holds_labels(column) else None
             for place, (_, column) in enumerate(frame.items())
         ]

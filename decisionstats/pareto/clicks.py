@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from decisionstats._numerics.arrays import Floats
+from decisionstats._numerics.gp_fit import MOST_DECISIONS
 from decisionstats._numerics.labelling import Labels, Rule, judgeable, label_games
 from decisionstats.dataset.boxes import EDGE_SLACK
 from decisionstats.dataset.schema import (
@@ -21,7 +22,6 @@ from decisionstats.dataset.schema import (
 from decisionstats.errors import DataError, DecisionStatsWarning
 from decisionstats.results import counted
 
-MOST_DECISIONS = 500
 MOST_AXES = 50
 GAME_DIMS = ("user", "function")
 
@@ -37,7 +37,7 @@ class Clicks(NamedTuple):
     upper: xr.DataArray
 
 
-CORE_DIMS = ([], [], ["iteration", "axis"], ["iteration"], ["axis"], ["axis"])
+CORE_DIMS: Sequence[list[str]] = ([], [], ["iteration", "axis"], ["iteration"], ["axis"], ["axis"])
 
 
 def clicks_of(ds: xr.Dataset, needed_by: str) -> Clicks:
@@ -127,4 +127,4 @@ def _outside(points: Floats, lower: Floats, upper: Floats) -> np.ndarray:
     """For (game, point, axis) points and (game, axis) bounds. An empty or missing box holds nothing."""
     with np.errstate(divide="ignore", invalid="ignore"):
         unit = (points - lower[:, None]) / np.maximum(upper - lower, 0)[:, None]
-    return ~((unit >= -EDGE_SLACK) & (unit <= 1 + EDGE_SLACK)).all(axis=-1)
+    return np.asarray(~((unit >= -EDGE_SLACK) & (unit <= 1 + EDGE_SLACK)).all(axis=-1))

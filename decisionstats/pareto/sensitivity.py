@@ -147,7 +147,8 @@ def _variants(baseline: Settings, vary: Mapping[str, Sequence[Any]]) -> list[tup
             )
         for value in values:
             rescaled = setting == "convention" and value == RESCALED
-            settings = replace(baseline, **{setting: "paper" if rescaled else value})
+            change: dict[str, Any] = {setting: "paper" if rescaled else value}
+            settings = replace(baseline, **change)
             if rescaled or settings.to_attrs() != baseline.to_attrs():
                 listed = setting == "candidates" and settings.per_axis is None
                 words = f"{len(value)} listed" if listed else ", ".join(map(str, np.ravel(value)))

@@ -68,7 +68,7 @@ def _draw_surface(ax: Axes, surface: xr.DataArray, clicks: pd.DataFrame) -> None
     ax.figure.colorbar(mesh, ax=ax, label=f"expected score{sliced}")
     places = clicks.to_numpy()[:, :2]
     numbered = len(places) <= MOST_NUMBERED
-    ax.scatter(*places[:-1].T, s=130 if numbered else 25, **CLICKS)
+    ax.scatter(places[:-1, 0], places[:-1, 1], s=130 if numbered else 25, **CLICKS)
     for number, (x, y) in enumerate(places[:-1] if numbered else [], start=1):
         ax.text(x, y, str(number), fontsize=7, ha="center", va="center_baseline", zorder=3)
     ax.scatter(*places[-1], **DECISION)
@@ -76,8 +76,8 @@ def _draw_surface(ax: Axes, surface: xr.DataArray, clicks: pd.DataFrame) -> None
 
 
 def _draw_objectives(ax: Axes, points: pd.DataFrame, units: str) -> None:
-    places = points[["improvement", "uncertainty"]].to_numpy()
-    ax.scatter(*places[:-1].T, s=6, color=style.GREY, alpha=0.4, linewidths=0, label="candidates")
-    ax.scatter(*places[points["front"]].T, s=16, color=style.PARETO, label="Pareto front")
-    ax.scatter(*places[-1], **DECISION)
+    gain, doubt, front = (points[name].to_numpy() for name in ("improvement", "uncertainty", "front"))
+    ax.scatter(gain[:-1], doubt[:-1], s=6, color=style.GREY, alpha=0.4, linewidths=0, label="candidates")
+    ax.scatter(gain[front], doubt[front], s=16, color=style.PARETO, label="Pareto front")
+    ax.scatter(gain[-1], doubt[-1], **DECISION)
     ax.set(xlabel=f"improvement ({units})", ylabel=f"uncertainty ({units})")

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
-from .._numerics.arrays import Floats
-from ..results import counted
-from . import style
+from decisionstats._numerics.arrays import Floats
+from decisionstats.plots import style
+from decisionstats.results import counted
 
 # Bins are centred on the hundredths, so that common values such as 0.5 do not sit on an edge.
 BIN_EDGES = np.clip(np.arange(-1, 102, 2) / 100, 0, 1)

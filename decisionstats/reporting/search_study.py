@@ -1,6 +1,5 @@
 """The parts of a report on a search study."""
 
-import numpy as np
 import xarray as xr
 
 from decisionstats.dataset.history import add_history
@@ -16,7 +15,7 @@ from decisionstats.results import counted, format_p
 from decisionstats.transport import histograms, wasserstein_clusters
 
 MOST_PANELS = 20
-LEAST_CHANCE = 0.001
+MOST_CHANCE = 0.999
 
 
 def add_search_parts(page: Page, ds: xr.Dataset) -> None:
@@ -146,11 +145,8 @@ def _add_mixed_model(page: Page, ds: xr.Dataset) -> None:
             formula += " + (1 | function) + (1 | user:function)"
         if "chance" in ds:
             # Without this offset, random clickers show strong effects of both predictors.
-            chance = ds["chance"].clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
-            ds, formula = (
-                ds.assign(chance_logit=np.log(chance / (1 - chance))),
-                f"{formula} + offset(chance_logit)",
-            )
+            cap = f"pmin(chance, {MOST_CHANCE})" if ds["chance"].max() > MOST_CHANCE else "chance"
+            formula += f" + offset(qlogis({cap}))"
             part.text(
                 "Odds are relative to a random click's, since some histories make the label easier to earn."
             )
@@ -169,8 +165,6 @@ def _add_mixed_model(page: Page, ds: xr.Dataset) -> None:
         part.figure(model.curve(reward).plot, "The predicted probability of a Pareto decision.")
         part.printout("The whole model", model.summary())
         part.method = f"The logistic mixed model {formula} was fitted by Laplace maximum likelihood."
-        if "chance" in ds:
-            part.method += f" Its offset is the log odds of chance, kept {LEAST_CHANCE} from 0 and 1."
 
 
 def _add_tree(page: Page, ds: xr.Dataset) -> None:

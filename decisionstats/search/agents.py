@@ -15,14 +15,13 @@ from decisionstats._numerics.acquisition import next_point
 from decisionstats._numerics.arrays import Floats, Seed
 from decisionstats._numerics.candidates import unit_candidates
 from decisionstats._numerics.compiled import announce_compilation
-from decisionstats._numerics.gp_fit import prior_mode
+from decisionstats._numerics.gp_fit import MOST_DECISIONS, prior_mode
 from decisionstats.dataset.frames import as_frame
 from decisionstats.dataset.schema import require_variables
 from decisionstats.errors import DataError
 from decisionstats.search.protocol import Game
 
 CANDIDATES_AN_AXIS = 30
-MAX_GP_BUDGET = 500
 _candidates = cache(unit_candidates)
 
 
@@ -44,9 +43,9 @@ class MixingAgent(ABC):
 
     def require_playable(self, game: Game) -> None:
         """Refuse a game that this agent could not finish."""
-        if game.budget > MAX_GP_BUDGET:
+        if game.budget > MOST_DECISIONS:
             raise DataError(
-                f"budget={game.budget:,} is over the limit of {MAX_GP_BUDGET:,} for {type(self).__name__}, "
+                f"budget={game.budget:,} is over the limit of {MOST_DECISIONS:,} for {type(self).__name__}, "
                 "whose time for a game grows with the fourth power of the budget. Use a smaller one."
             )
 

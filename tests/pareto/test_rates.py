@@ -57,3 +57,11 @@ def test_bad_input_names_the_remedy(labelled, clicks):
     ]:
         with pytest.raises(dst.DataError, match=message):
             dst.pareto_rates(data, by)
+
+
+def test_formulas_point_to_labelling_and_take_chance_as_an_offset(clicks, labelled):
+    with pytest.raises(dst.FormulaError, match="Run label_pareto first"):
+        dst.glm("pareto ~ iteration", clicks)
+    by_hand = labelled.assign(logit=np.log(labelled.chance / (1 - labelled.chance)))
+    fits = [dst.glm(f"pareto ~ offset({term})", by_hand) for term in ("qlogis(chance)", "logit")]
+    assert fits[0].loglik == pytest.approx(fits[1].loglik, abs=1e-8)
