@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._numerics.arrays import Bools, Floats, Ints
-from ..errors import DataError, DecisionStatsWarning, require_choice
-from .boxes import Bounds, boxes_in_table, check_inside, given_boxes
-from .columns import PER_DECISION, Columns, Parts, distinct_names, find_parts
-from .cube import Cube, check_size
-from .files import Cells
-from .places import Ids, count_steps, identify, in_natural_order, number_each_users_games
-from .problems import Problems, name_rows
-from .schema import DIMS, RECORDED, spare_name
-from .values import MISSING_TEXT, Notation, is_blank, read_ids, storable
+from decisionstats._numerics.arrays import Bools, Floats, Ints
+from decisionstats.dataset.boxes import Bounds, boxes_in_table, check_inside, given_boxes
+from decisionstats.dataset.columns import PER_DECISION, Columns, Parts, distinct_names, find_parts
+from decisionstats.dataset.cube import Cube, check_size
+from decisionstats.dataset.files import Cells
+from decisionstats.dataset.places import Ids, count_steps, identify, in_natural_order, number_each_users_games
+from decisionstats.dataset.problems import Problems, name_rows
+from decisionstats.dataset.schema import DIMS, RECORDED, spare_name
+from decisionstats.dataset.values import MISSING_TEXT, Notation, is_blank, read_ids, storable
+from decisionstats.errors import DataError, DecisionStatsWarning, require_choice
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .._numerics.arrays import Floats
-from .functions import BENCHMARK_NAMES, benchmark
-from .places import Ids
-from .problems import Problems, listing
+from decisionstats._numerics.arrays import Floats
+from decisionstats.dataset.functions import BENCHMARK_NAMES, benchmark
+from decisionstats.dataset.places import Ids
+from decisionstats.dataset.problems import Problems, listing
 
 Bounds: TypeAlias = ArrayLike | Mapping[Any, ArrayLike] | str | None
 

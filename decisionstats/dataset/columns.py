@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from .files import header_key
-from .problems import Problems
-from .schema import BOUNDS, DIMS, RECORDED, spare_name
+from decisionstats.dataset.files import header_key
+from decisionstats.dataset.problems import Problems
+from decisionstats.dataset.schema import BOUNDS, DIMS, RECORDED, spare_name
 
 Columns = str | Sequence[str] | None
 

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._numerics.arrays import Bools, Floats, Ints
-from ..errors import DataError, DecisionStatsWarning
-from .places import Ids
-from .problems import listing
-from .schema import DIMS
+from decisionstats._numerics.arrays import Bools, Floats, Ints
+from decisionstats.dataset.places import Ids
+from decisionstats.dataset.problems import listing
+from decisionstats.dataset.schema import DIMS
+from decisionstats.errors import DataError, DecisionStatsWarning
 
 MAX_CELLS = 50_000_000
 MAX_VALUES = 200_000_000

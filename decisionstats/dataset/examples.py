@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..errors import DataError, require_choice
-from .assembly import assemble
-from .columns import Columns
-from .files import Cells
-from .reading import read_decisions
+from decisionstats.dataset.assembly import assemble
+from decisionstats.dataset.columns import Columns
+from decisionstats.dataset.files import Cells
+from decisionstats.dataset.reading import read_decisions
+from decisionstats.errors import DataError, require_choice
 
 SIMULATED = Path(__file__).parent / "simulated"
 HOST = "https://raw.githubusercontent.com"

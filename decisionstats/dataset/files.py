@@ -21,9 +21,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from .._numerics.arrays import Bools
-from ..errors import DataError
-from .values import TEXT, is_blank
+from decisionstats._numerics.arrays import Bools
+from decisionstats.dataset.values import TEXT, is_blank
+from decisionstats.errors import DataError
 
 SEPARATORS = ("\t", ";", "|", ",", " ")
 EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

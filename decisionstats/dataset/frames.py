@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..errors import DataError
-from .schema import (
+from decisionstats.dataset.schema import (
     BOUNDS,
     DIMS,
     RECORDED,
@@ -20,6 +19,7 @@ from .schema import (
     spare_name,
     with_all_dims,
 )
+from decisionstats.errors import DataError
 
 
 def to_frame(ds: xr.Dataset, *, settings: bool = False) -> pd.DataFrame:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy import cos, e, exp, log, pi, sin, sqrt
 from numpy.typing import ArrayLike
 
-from .._numerics.arrays import Floats
-from ..errors import DataError, require_choice
+from decisionstats._numerics.arrays import Floats
+from decisionstats.errors import DataError, require_choice
 
 Pairs = tuple[tuple[float, float], ...]
 

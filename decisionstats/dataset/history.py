@@ -3,8 +3,14 @@
 import numpy as np
 import xarray as xr
 
-from .._numerics.arrays import Floats
-from .schema import is_maximizing, make_room, observed, require_variables, require_whole_games
+from decisionstats._numerics.arrays import Floats
+from decisionstats.dataset.schema import (
+    is_maximizing,
+    make_room,
+    observed,
+    require_variables,
+    require_whole_games,
+)
 
 HISTORY_VARIABLES = {
     "acr": "mean of the earlier scores",

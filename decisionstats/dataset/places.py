@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._numerics.arrays import Floats, Ints
-from .problems import Problems
-from .values import read_ids
+from decisionstats._numerics.arrays import Floats, Ints
+from decisionstats.dataset.problems import Problems
+from decisionstats.dataset.values import read_ids
 
 _DIGITS = re.compile(r"([0-9]+)")
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from .._numerics.arrays import Bools
-from ..errors import DataError
+from decisionstats._numerics.arrays import Bools
+from decisionstats.errors import DataError
 
 SHOWN = 5
 

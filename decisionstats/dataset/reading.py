@@ -7,13 +7,13 @@ from typing import Any
 
 import xarray as xr
 
-from ..errors import DataError, DecisionStatsWarning
-from .assembly import assemble
-from .boxes import Bounds
-from .columns import Columns, as_list
-from .files import Cells, read_cells
-from .frames import as_frame
-from .study_database import STUDY_SUFFIXES, read_study
+from decisionstats.dataset.assembly import assemble
+from decisionstats.dataset.boxes import Bounds
+from decisionstats.dataset.columns import Columns, as_list
+from decisionstats.dataset.files import Cells, read_cells
+from decisionstats.dataset.frames import as_frame
+from decisionstats.dataset.study_database import STUDY_SUFFIXES, read_study
+from decisionstats.errors import DataError, DecisionStatsWarning
 
 
 def read_decisions(
@@ -128,7 +128,7 @@ def read_decisions(
 
 
 def _saved_study(path: Path, bounds: Bounds, maximize: bool | None) -> xr.Dataset:
-    from .storage import load
+    from decisionstats.dataset.storage import load
 
     ds = load(path)
     if bounds is not None or maximize not in (None, ds.attrs.get("maximize")):

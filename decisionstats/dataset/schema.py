@@ -8,7 +8,7 @@ from operator import or_
 import numpy as np
 import xarray as xr
 
-from ..errors import DataError
+from decisionstats.errors import DataError
 
 DIMS = ("user", "function", "iteration")
 BOUNDS = ("lower", "upper")

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from .columns import distinct_names
-from .files import header_key, read_cells
-from .replacing import replacing
-from .schema import DIMS
-from .values import FORMULA, Notation, read_ids
+from decisionstats.dataset.columns import distinct_names
+from decisionstats.dataset.files import header_key, read_cells
+from decisionstats.dataset.replacing import replacing
+from decisionstats.dataset.schema import DIMS
+from decisionstats.dataset.values import FORMULA, Notation, read_ids
 
 
 def read_table(

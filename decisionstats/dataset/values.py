@@ -14,9 +14,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._numerics.arrays import Bools, Floats, Ints
-from ..errors import DecisionStatsWarning, require_choice
-from .problems import name_rows
+from decisionstats._numerics.arrays import Bools, Floats, Ints
+from decisionstats.dataset.problems import name_rows
+from decisionstats.errors import DecisionStatsWarning, require_choice
 
 TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 MISSING_TEXT = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL"]
