@@ -178,8 +178,20 @@ def maximize_laplace(
     objective = _Objective(likelihood, x, offset, groups, has_dispersion)
     triangles = [np.eye(width)[np.tril_indices(width)] / 2 for width in groups.widths]
     initial = np.concatenate([start, *triangles, [-1.0] * has_dispersion])
+    # Rough variances of the estimates, so that the first steps have about the right length.
+    variances = [
+        np.full(len(start), 8 / len(x)),
+        *(
+            np.full(len(triangle), 0.3 / levels)
+            for triangle, levels in zip(triangles, groups.levels, strict=True)
+        ),
+        np.full(int(has_dispersion), 2 / len(x)),
+    ]
+    variances[0][:1] = sum(0.5 / levels for levels in groups.levels)
+    # F is a sum over rows, and its rounding error sets a floor under the gradient that a search can reach.
+    options = {"gtol": max(1e-5, 1e-7 * len(x)), "hess_inv0": np.diag(np.concatenate(variances))}
     with np.errstate(all="ignore"):
-        best = minimize(objective, initial, jac=True, method="BFGS", options={"gtol": 1e-5}).x
+        best = minimize(objective, initial, jac=True, method="BFGS", options=options).x
         steps = 1e-4 * np.eye(len(best))
         hessian = np.array([objective(best + step)[1] - objective(best - step)[1] for step in steps]) / 2e-4
         loss, gradient = objective(best)

@@ -59,8 +59,9 @@ def label(output: Path, workers: int | None, **options: Any) -> None:
 )
 @study_options
 @with_options(*GUESSING.values())
+@click.option("--by", metavar="COLUMN", help="A condition whose groups get their own rates or maps.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Seeds every resample.")
-def report(output: Path, workers: int | None, seed: int, **options: Any) -> None:
+def report(output: Path, workers: int | None, by: str | None, seed: int, **options: Any) -> None:
     """Analyse the search or guessing study in FILE, and write one web page.
 
     \b
@@ -82,7 +83,7 @@ def report(output: Path, workers: int | None, seed: int, **options: Any) -> None
         from decisionstats.maps import split_ratios
 
         ds = split_ratios(ds, **guessing)
-    click.echo(f"Wrote {page.report(ds, output, rng=seed, workers=workers)}.")
+    click.echo(f"Wrote {page.report(ds, output, by=by, rng=seed, workers=workers)}.")
 
 
 def _read(output: Path, options: dict[str, Any]) -> "xr.Dataset":

@@ -40,6 +40,7 @@ READING = {
     "user": _column_option("user", "Who decided.  [default: user]"),
     "one_user": click.option("--one-user", is_flag=True, help="One person made all the decisions."),
     "function": _column_option("function", "Which of the user's games.  [default: function, or one game]"),
+    "one_game": click.option("--one-game", is_flag=True, help="Each user played one game."),
     "iteration": _column_option("iteration", "The decision's number in its game.  [default: iteration]"),
     "row_order": click.option(
         "--row-order", is_flag=True, help="Number each game's rows in the file's order."
@@ -109,7 +110,7 @@ def with_options(*options: Callable[[Command], Command]) -> Callable[[Command], 
 def given(options: dict[str, Any], group: dict[str, Any]) -> dict[str, Any]:
     """The library's keywords for the options of `group` that the user gave."""
     keywords = {name: options[name] for name in group if options[name] is not None}
-    for flag, column in (("one_user", "user"), ("row_order", "iteration")):
+    for flag, column in (("one_user", "user"), ("one_game", "function"), ("row_order", "iteration")):
         if keywords.pop(flag, False):
             if column in keywords:
                 raise click.UsageError(f"Give --{column} or --{flag.replace('_', '-')}, not both.")

@@ -7,6 +7,7 @@ from decisionstats.cli.options import GUESSING, LABELLING, READING
 PHRASES = {
     "iteration=None": "--row-order",
     "user=None": "--one-user",
+    "function=None": "--one-game",
     "maximize=True": "--maximize",
     "maximize=False": "--minimize",
     "number_games=True": "--number-games",

@@ -8,15 +8,23 @@ import pandas as pd
 import xarray as xr
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
-from decisionstats.dataset.boxes import Bounds, boxes_in_table, check_inside, given_boxes
+from decisionstats.dataset.boxes import (
+    Bounds,
+    boxes_in_table,
+    check_inside,
+    given_boxes,
+    warn_of_unused_space,
+)
 from decisionstats.dataset.columns import PER_DECISION, Columns, Parts, distinct_names, find_parts
 from decisionstats.dataset.cube import Cube, check_size
-from decisionstats.dataset.files import Cells
+from decisionstats.dataset.files import Cells, header_key
 from decisionstats.dataset.places import Ids, count_steps, identify, in_natural_order, number_each_users_games
 from decisionstats.dataset.problems import Problems, name_rows
-from decisionstats.dataset.schema import DIMS, RECORDED, spare_name
+from decisionstats.dataset.schema import DIMS, RECORDED, direction, spare_name
 from decisionstats.dataset.values import MISSING_TEXT, Notation, is_blank, read_ids, storable
 from decisionstats.errors import DataError, DecisionStatsWarning, require_choice
+
+GAME_COLUMNS = ("game", "round", "block", "task", "problem", "map", "level", "iteration", "trial")
 
 
 @dataclass(frozen=True)
@@ -84,12 +92,15 @@ def assemble(
         (users.codes < 0) | (functions.codes < 0), -1, users.codes * len(functions.names) + functions.codes
     )
     steps = _steps(table, games)
+    if columns_found and wanted["function"] and not parts.function and not parts.iteration:
+        _check_one_game_each(table, users)
     scores, locations = table.points(parts.score), table.points(parts.location)
     if columns_found:
         _check_duplicates(table, games, steps)
     boxes = _boxes(table, bounds, functions, locations)
     maximize = _direction(table, maximize)
     problems.raise_any()
+    warn_of_unused_space(locations, boxes, functions, parts.axes)
 
     extras = {
         name: (source, table.extra(source)) for source, name in parts.extras(list(frame.columns)).items()
@@ -109,7 +120,9 @@ def assemble(
         boxes = np.array([box_of.get(name, boxes[0]) for name in cube.functions.names])
     complete = np.asarray(~(np.isnan(scores).any(axis=1) | np.isnan(locations).any(axis=1)))
     ds = _fill(cube, parts, locations, scores, boxes, extras)
-    return ds.assign_attrs(maximize=int(maximize)), cube.name_gaps(complete)
+    if parts.score:
+        ds = ds.assign_coords(direction(cube.shape[0], maximize))
+    return ds, cube.name_gaps(complete)
 
 
 def _open(cells: Cells, wanted: dict[str, Columns], decimal: str | None) -> Table:
@@ -179,6 +192,19 @@ def _check_duplicates(table: Table, games: Ints, steps: Floats) -> None:
     )
 
 
+def _check_one_game_each(table: Table, users: Ids) -> None:
+    """Nothing else would show that several games had run together into one."""
+    for name, column in table.frame.items():
+        if header_key(name) in GAME_COLUMNS and name not in table.parts.user:
+            values = pd.Series(pd.factorize(column)[0]).groupby(users.codes).agg(["nunique", "size"])
+            if ((values["nunique"] > 1) & (values["nunique"] < values["size"])).any():
+                table.problems.add(
+                    f"Column {name!r} suggests that a user played several games. Name the column that tells "
+                    "them apart with function=, or pass function=None if each user played one."
+                )
+                return
+
+
 def _boxes(table: Table, bounds: Bounds, functions: Ids, locations: Floats) -> Floats:
     parts, problems = table.parts, table.problems
     if not parts.axes:
@@ -199,7 +225,7 @@ def _direction(table: Table, maximize: bool | None) -> bool:
     if maximize is not None:
         return maximize
     if not table.parts.maximize:
-        return bool(table.frame.attrs.get("maximize", True))
+        return True
     stated = set(table.extra(table.parts.maximize[0]).astype(object).unique())
     if stated not in ({0}, {1}):
         table.problems.add("Column 'maximize' is not all 1 or all 0. Pass maximize=True or maximize=False.")

@@ -1,5 +1,6 @@
 """The box in which each function is searched."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
@@ -11,11 +12,13 @@ from decisionstats._numerics.arrays import Floats
 from decisionstats.dataset.functions import BENCHMARK_NAMES, benchmark
 from decisionstats.dataset.places import Ids
 from decisionstats.dataset.problems import Problems, listing
+from decisionstats.errors import DecisionStatsWarning
 
 Bounds: TypeAlias = ArrayLike | Mapping[Any, ArrayLike] | str | None
 
 # A click on the edge may have been rounded to just beyond it, as in single precision. A share of the width.
 EDGE_SLACK = 1e-6
+MANY_CLICKS = 50
 _FORMS = (
     "Give one (lower, upper) pair an axis, such as bounds=[(0, 800), (0, 600)]; a dict of such boxes by "
     'function; or bounds="benchmark" for the ten named test functions.'
@@ -100,3 +103,23 @@ def check_inside(
                 "values, or give the task's true bounds, in the order of location=.",
                 column,
             )
+
+
+def warn_of_unused_space(locations: Floats, boxes: Floats, functions: Ids, axes: list[str]) -> None:
+    """Bounds in the wrong units, or the screen's in place of the field's, make any clicks look rational."""
+    if not axes:
+        return
+    distinct, box_of = np.unique(boxes, axis=0, return_inverse=True)
+    pooled = pd.DataFrame(locations).groupby(box_of.ravel()[functions.codes])
+    low, high = pooled.min().to_numpy(), pooled.max().to_numpy()
+    is_narrow = (high - low < np.ptp(distinct, axis=-1) / 2) & (
+        pooled.size().to_numpy()[:, None] >= MANY_CLICKS
+    )
+    for box, axis in np.argwhere(is_narrow)[:1]:
+        warnings.warn(
+            f"The clicks' {axes[axis]} runs from {low[box, axis]:g} to {high[box, axis]:g}, under half of "
+            f"its bounds, {distinct[box, axis, 0]:g} to {distinct[box, axis, 1]:g}. Check that the bounds "
+            "are the field's, in the clicks' units: too wide a box makes even random clicks look Pareto.",
+            DecisionStatsWarning,
+            stacklevel=4,
+        )

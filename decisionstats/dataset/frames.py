@@ -10,9 +10,9 @@ import xarray as xr
 from decisionstats.dataset.schema import (
     BOUNDS,
     DIMS,
+    MAXIMIZE,
     RECORDED,
     bounds_of,
-    is_maximizing,
     make_room,
     observed,
     require_dataset,
@@ -30,15 +30,15 @@ def to_frame(ds: xr.Dataset, *, settings: bool = False) -> pd.DataFrame:
     ds : xarray.Dataset
         A decision dataset, or a selection from one.
     settings : bool
-        Add the bounds (`lower_x1`, `upper_x1`, …) and `maximize` as columns, so that `read_decisions`
-        needs no arguments to read the table back.
+        Add the bounds as columns (`lower_x1`, `upper_x1`, …), so that `read_decisions` needs no
+        arguments to read the table back.
 
     Returns
     -------
     pandas.DataFrame
         The columns `user`, `function` and `iteration`, then one for each variable. `location` gives a
         column for each axis, and a variable with another dimension one for each label, such as
-        `kernel_distance_matern32`. Padding is left out.
+        `kernel_distance_matern32`. Padding is left out. A minimising study has the column `maximize`.
 
     Examples
     --------
@@ -56,8 +56,6 @@ def to_frame(ds: xr.Dataset, *, settings: bool = False) -> pd.DataFrame:
                 f"upper_{axis}": upper.sel(axis=axis, drop=True),
             }
             ds = make_room(ds, sides).assign(sides)
-    if settings and "score" in ds:
-        ds = ds.assign(maximize=int(is_maximizing(ds)))
     return _rows(ds, None)
 
 
@@ -86,6 +84,7 @@ def as_frame(data: Any, columns: Iterable[str] | None = None) -> pd.DataFrame:
 def column_names(data: Any) -> list[str]:
     """The columns that `as_frame` can make."""
     if isinstance(data, xr.Dataset):
+        require_dataset(data, "A table of decisions")
         return [name for name, _ in _columns(data)]
     return [str(name) for name in as_frame(data).columns]
 
@@ -97,15 +96,15 @@ def _rows(ds: xr.Dataset, wanted: list[str] | None) -> pd.DataFrame:
     columns = {
         name: _column(variable, places) for name, variable in _columns(ds) if wanted is None or name in wanted
     }
-    frame = pd.DataFrame(columns, index=pd.RangeIndex(int(real.sum())), copy=False)
-    if "maximize" in ds.attrs:
-        frame.attrs["maximize"] = ds.attrs["maximize"]
-    return frame
+    return pd.DataFrame(columns, index=pd.RangeIndex(int(real.sum())), copy=False)
 
 
 def _columns(ds: xr.Dataset) -> Iterator[tuple[str, xr.Variable]]:
     """Each column's name, with a variable that has no dimension beyond user, function and iteration."""
     coords = [name for name, values in ds.coords.items() if name not in DIMS and set(values.dims) & set(DIMS)]
+    # Maximising goes without saying; a table of any other study must say so to be read back right.
+    coords = [name for name in coords if name != MAXIMIZE]
+    coords += [MAXIMIZE] * bool(MAXIMIZE in ds.coords and (ds.variables[MAXIMIZE] == 0).any())
     names = [name for name in (*DIMS, *ds.data_vars, *coords) if name not in (*BOUNDS, RECORDED)]
     taken = set(names)
     for name in names:

@@ -12,6 +12,7 @@ from decisionstats.dataset.boxes import Bounds
 from decisionstats.dataset.columns import Columns, as_list
 from decisionstats.dataset.files import Cells, read_cells
 from decisionstats.dataset.frames import as_frame
+from decisionstats.dataset.schema import is_maximizing
 from decisionstats.dataset.study_database import STUDY_SUFFIXES, read_study
 from decisionstats.errors import DataError, DecisionStatsWarning
 
@@ -131,6 +132,6 @@ def _saved_study(path: Path, bounds: Bounds, maximize: bool | None) -> xr.Datase
     from decisionstats.dataset.storage import load
 
     ds = load(path)
-    if bounds is not None or maximize not in (None, ds.attrs.get("maximize")):
+    if bounds is not None or (maximize is not None and maximize != is_maximizing(ds)):
         raise DataError(f"{path.name} holds a dataset with its own bounds and direction; leave those out.")
     return ds

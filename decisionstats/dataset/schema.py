@@ -14,6 +14,8 @@ DIMS = ("user", "function", "iteration")
 BOUNDS = ("lower", "upper")
 # Tells decisions from padding in a study that has neither locations nor scores.
 RECORDED = "recorded"
+# A coordinate on user, not an attribute, so that joining studies cannot drop one's direction.
+MAXIMIZE = "maximize"
 
 
 def observed(ds: xr.Dataset) -> xr.DataArray:
@@ -43,8 +45,18 @@ def require_dataset(ds: object, needed_by: str) -> None:
     if missing := [dim for dim in DIMS if dim not in ds.coords]:
         raise DataError(
             f"{needed_by} needs a dataset with the coordinates user, function and iteration, and this one "
-            f"has no {' or '.join(missing)}; make one with read_decisions."
+            f"has no {' or '.join(missing)}; make one with read_decisions. For a summary such as a mean "
+            "over iterations, pass its table: .to_dataframe().reset_index()."
         )
+    for dim in DIMS[:2]:
+        if dim in ds.indexes and not (names := ds.indexes[dim]).is_unique:
+            raise DataError(
+                f"The {dim} {names[names.duplicated()][0]!r} occurs twice, and would be counted as one. "
+                f'Before joining studies, tell them apart, as in a.assign_coords({dim}="a_" + a.{dim}).'
+            )
+    for name in ("score", "pareto", "ratio"):
+        if name in ds and (extra := set(ds[name].dims) - set(DIMS)):
+            raise DataError(f"{name} has the extra dimension {extra.pop()!r}; join studies along user.")
 
 
 def require_variables(ds: xr.Dataset, names: Iterable[str], needed_by: str) -> None:
@@ -90,15 +102,25 @@ def require_whole_games(ds: xr.Dataset, needed_by: str) -> None:
         )
 
 
+def direction(users: int, maximize: bool) -> dict[str, xr.Variable]:
+    """The coordinate that says whether higher scores are better."""
+    return {MAXIMIZE: xr.Variable("user", np.full(users, maximize, np.int8))}
+
+
 def is_maximizing(ds: xr.Dataset) -> bool:
-    """Whether higher scores are better. A dataset that has lost the setting is refused."""
-    setting = ds.attrs.get("maximize")
-    if setting not in (0, 1):
+    """Whether higher scores are better."""
+    stated = {setting for setting in np.ravel(ds.get(MAXIMIZE, [])).tolist() if setting in (0, 1)}
+    if not stated:
         raise DataError(
-            "The dataset does not say whether higher scores are better; some xarray operations drop attrs. "
-            'Set ds.attrs["maximize"] to 1 if they are, or to 0 if lower scores are better.'
+            "The dataset does not say whether higher scores are better. Use ds.assign_coords(maximize=1) if "
+            "they are, or 0 if lower scores are better."
         )
-    return bool(setting)
+    if len(stated) > 1:
+        raise DataError(
+            "Higher scores are better for some users and lower ones for others. Label each study and add "
+            "its history before joining them."
+        )
+    return bool(stated.pop())
 
 
 def with_all_dims(ds: xr.Dataset) -> xr.Dataset:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from decisionstats._numerics.arrays import Floats
+from decisionstats._numerics.logistic import logistic_derivatives
 from decisionstats.errors import require_choice
 
 LINKS = {"binomial": ("logit", "probit"), "gaussian": ("identity",), "poisson": ("log",), "gamma": ("log",)}
@@ -87,10 +88,7 @@ class Family:
             ratio = shape * y * np.exp(-eta)
             return shape * np.log(ratio) - ratio - special.gammaln(shape), ratio - shape, ratio
         if self.link == "logit":
-            smaller = np.exp(-abs(eta))
-            mean = np.where(eta > 0, 1, smaller) / (1 + smaller)
-            terms = y * eta - np.maximum(eta, 0) - np.log1p(smaller)
-            return trials * terms, trials * (y - mean), trials * smaller / (1 + smaller) ** 2
+            return logistic_derivatives(y, trials, eta)
         log_yes, log_no, log_density = (
             special.log_ndtr(eta),
             special.log_ndtr(-eta),

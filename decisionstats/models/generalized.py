@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
+from decisionstats._numerics.compiled import announce_compilation
 from decisionstats._numerics.identifiability import rests_on_one_cluster, whiten
 from decisionstats.dataset.frames import column_names
 from decisionstats.errors import DataError
@@ -20,6 +21,7 @@ from decisionstats.models.problem import Problem, listed, require_variation, set
 MAX_ITERATIONS = 50
 
 
+@announce_compilation()
 def glm(
     formula: str,
     data: Any,
@@ -64,6 +66,11 @@ def glm(
     """
     fitter = partial(glm, formula, family=family, link=link, event=event, cluster=cluster)
     column = ("user" if "user" in column_names(data) else None) if cluster == "auto" else cluster
+    if cluster == "auto" and column is None and "iteration" in column_names(data):
+        raise DataError(
+            "The data has iterations but no user column, so the errors cannot allow for a player's repeated "
+            'decisions. Name that column, as in cluster="subject", or pass cluster=None.'
+        )
     frame = model_frame(formula, data, extra=[] if column is None else [column])
     if frame.formula.groups:
         raise frame.formula.groups[0].node.error("glm takes no (… | group) terms; use glmer for them.")

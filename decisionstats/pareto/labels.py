@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from decisionstats._numerics.kernels import KERNELS
 from decisionstats._numerics.labelling import Labels, Rule
 from decisionstats.dataset.schema import make_room
 from decisionstats.pareto.clicks import CORE_DIMS, GAME_DIMS, clicks_of, label_clicks
@@ -101,7 +102,9 @@ def label_pareto(
         name: (array.isel(selected).dims, array.isel(selected).data, {"long_name": description})
         for (name, description), array in zip(DESCRIPTIONS.items(), values, strict=True)
     }
-    fresh = make_room(ds.drop_dims("kernel", errors="ignore"), [*DESCRIPTIONS, "kernel"])
+    # A table of earlier labels brings each kernel's values back as columns of their own.
+    spread = [f"kernel_{name}_{kernel}" for name in ("distance", "fit") for kernel in KERNELS]
+    fresh = make_room(ds.drop_dims("kernel", errors="ignore"), [*DESCRIPTIONS, *spread, "kernel"])
     names = np.array(settings.kernel_names, object)
     return fresh.assign(labels).assign_coords(kernel=names).assign_attrs(settings.to_attrs())
 

@@ -12,6 +12,8 @@ from decisionstats.dataset.frames import as_frame, column_names
 from decisionstats.dataset.schema import require_variables
 from decisionstats.errors import DataError, require_level
 from decisionstats.formula import code_binary
+from decisionstats.pareto.labels import is_pareto
+from decisionstats.pareto.settings import Settings
 from decisionstats.results import Result, Summary, counted, format_table, result
 
 SHARES = ["rate", "rate_low", "rate_high", "chance", "excess", "std_error", "conf_low", "conf_high"]
@@ -38,6 +40,7 @@ class ParetoRates(Result):
             lead = "Pareto decisions in percent, beside what random clicks would score"
             shown, bounded = ["rate", "chance", "excess", "conf_low", "conf_high", "p_value"], "excess"
         table = in_percent(self.table[[*self.by, "n_users", "n_decisions", *shown]], SHARES)
+        table = table.assign(**{name: table[name].astype(object).fillna("(missing)") for name in self.by})
         note = f"Each player counts once. {100 * self.level:g}% t intervals for the {bounded}, over players"
         note += "; p-values are not adjusted." if bounded == "excess" else "."
         if (self.table["n_users"] < 2).any():
@@ -85,10 +88,27 @@ def pareto_rates(
     groups = grouping(ds, by)
     if isinstance(ds, xr.Dataset):
         require_variables(ds, ["pareto"], "pareto_rates")
+        _require_own_chance(ds)
     rows = as_frame(ds, [*groups, "user", "pareto", "chance"])
     if missing := [name for name in ("user", "pareto") if name not in rows]:
         raise DataError(f"pareto_rates needs a column {missing[0]!r}; use read_decisions and label_pareto.")
     return ParetoRates(rate_table(rows, groups, level), groups, level)
+
+
+def _require_own_chance(ds: xr.Dataset) -> None:
+    """`chance` holds only for the threshold that made it."""
+    if (
+        Settings.are_recorded(ds)
+        and "chance" in ds
+        and "distance" in ds
+        and ds["pareto"].dtype.kind in "biuf"
+    ):
+        threshold = Settings.of(ds, {}).threshold
+        if (abs(ds["pareto"] - is_pareto(ds["distance"], threshold)) > 0).any():
+            raise DataError(
+                f"pareto no longer follows from distance at the threshold {threshold:g}, so chance does not "
+                "apply to it. Run label_pareto with the threshold that you want, or drop chance."
+            )
 
 
 def grouping(data: Any, by: str | Sequence[str] | None) -> tuple[str, ...]:
@@ -113,7 +133,7 @@ def rate_table(rows: pd.DataFrame, by: tuple[str, ...], level: float, **others: 
     rows = rows.assign(**others)[rows["pareto"].notna()].reset_index(drop=True)
     if rows.empty:
         raise DataError(
-            "No decision has a label: every game is as short as the warm-up, or none is selected."
+            "No decision has a label: each game ends within the warm-up, or lacks an early click or score."
         )
     rows["pareto"] = code_binary(rows["pareto"], "pareto", "Pareto").values
     shares = (
@@ -144,8 +164,8 @@ def rate_table(rows: pd.DataFrame, by: tuple[str, ...], level: float, **others: 
             "std_error": error["excess"],
             "statistic": statistic,
             "p_value": 2 * stdtr(n_users - 1, -np.abs(statistic)),
-            "conf_low": mean["excess"] - reach["excess"],
-            "conf_high": mean["excess"] + reach["excess"],
+            "conf_low": (mean["excess"] - reach["excess"]).clip(lower=-1),
+            "conf_high": (mean["excess"] + reach["excess"]).clip(upper=1),
             **{name: mean[name] for name in others},
         }
     ).reset_index(drop=not by)

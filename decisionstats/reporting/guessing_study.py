@@ -4,7 +4,7 @@ import xarray as xr
 
 from decisionstats.dataset.schema import observed
 from decisionstats.errors import DataError
-from decisionstats.maps import decision_map, guesses_without_ratio, map_stability, split_ratios
+from decisionstats.maps import compare_maps, decision_map, guesses_without_ratio, map_stability, split_ratios
 from decisionstats.maps.maps import DecisionMap
 from decisionstats.reporting.overview import add_overview
 from decisionstats.reporting.parts import Page, formatted
@@ -51,6 +51,20 @@ def add_guessing_parts(page: Page, ds: xr.Dataset) -> None:
     if crowd is not None:
         _add_strategies(page, crowd)
         _add_stability(page, ds, crowd)
+        if page.by is not None:
+            _add_groups(page, ds, page.by)
+
+
+def _add_groups(page: Page, ds: xr.Dataset, by: str) -> None:
+    with page.part(
+        f"Maps by {by}",
+        "Two groups differ if their maps lie further apart than those of shuffled groups. The test takes "
+        "players as independent; for teams, use compare_maps with cluster.",
+    ) as part:
+        comparison = compare_maps(ds, by=by, rng=page.seed, workers=page.workers)
+        part.figure(comparison.plot, f"The map of each {by}.")
+        part.printout("The tests", comparison.summary())
+        part.method = f"Maps by {by} were compared by their Wasserstein distance, permuting players."
 
 
 def _add_strategies(page: Page, crowd: DecisionMap) -> None:

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 import xarray as xr
 
-from decisionstats.dataset.schema import observed
-from decisionstats.reporting.parts import Page
+from decisionstats.dataset.schema import bounds_of, observed
+from decisionstats.reporting.parts import Page, intervals
+
+MOST_AXES_SHOWN = 3
 
 
 def add_overview(page: Page, ds: xr.Dataset, variable: str, left_out: Mapping[str, int]) -> None:
@@ -30,3 +32,13 @@ def add_overview(page: Page, ds: xr.Dataset, variable: str, left_out: Mapping[st
         if "source" in ds.attrs:
             part.text(f"Source: {ds.attrs['source']}.")
         part.table({"": list(counts), "Count": np.array(list(counts.values()), object)})
+        if "location" in ds:
+            part.text("The bounds should be those of the field: too wide a box makes any clicks look Pareto.")
+            games = ["user", "iteration"]
+            ends = [*bounds_of(ds), ds["location"].min(games), ds["location"].max(games)]
+            columns = {"Function": ds["function"].to_numpy().tolist()}
+            for axis in ds["axis"].to_numpy()[:MOST_AXES_SHOWN]:
+                lower, upper, low, high = (end.sel(axis=axis).to_series() for end in ends)
+                columns[f"Bounds of {axis}"] = intervals(lower, upper, ".5g")
+                columns[f"Clicks on {axis}"] = intervals(low, high, ".4g")
+            part.table(columns)

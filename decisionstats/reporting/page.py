@@ -12,14 +12,21 @@ import xarray as xr
 
 from decisionstats._numerics.arrays import Seed
 from decisionstats.dataset.replacing import replacing
-from decisionstats.dataset.schema import observed, require_dataset, with_all_dims
+from decisionstats.dataset.schema import observed, require_dataset, require_variables, with_all_dims
 from decisionstats.errors import DataError, require_count
 from decisionstats.reporting.parts import Page
 
 LIBRARIES = ("decisionstats", "numpy", "scipy", "pandas", "xarray", "numba", "scikit-learn")
 
 
-def report(ds: xr.Dataset, path: str | PathLike[str], *, rng: Seed = 0, workers: int | None = None) -> Path:
+def report(
+    ds: xr.Dataset,
+    path: str | PathLike[str],
+    *,
+    by: str | None = None,
+    rng: Seed = 0,
+    workers: int | None = None,
+) -> Path:
     """Analyse a search study or a guessing study, and write one self-contained HTML page.
 
     A search study gets rates against chance, tests on ACR, clusters, a mixed model and a tree. A guessing
@@ -32,6 +39,8 @@ def report(ds: xr.Dataset, path: str | PathLike[str], *, rng: Seed = 0, workers:
         call `label_pareto` or `split_ratios` first to choose their settings.
     path : str or path
         The page to write, ending in .html.
+    by : str, optional
+        A variable such as a condition. Its groups get their own rates or maps; the other parts pool them.
     rng : int or numpy.random.Generator, optional
         Seeds every permutation and resample. The page records the seed.
     workers : int, optional
@@ -58,16 +67,18 @@ def report(ds: xr.Dataset, path: str | PathLike[str], *, rng: Seed = 0, workers:
     ds = with_all_dims(ds).transpose("user", "function", "iteration", ...).compute()
     if not observed(ds).any():
         raise DataError("The dataset holds no decision to report on.")
+    if by is not None:
+        require_variables(ds, [by], "by")
     seed = int(rng) if isinstance(rng, Integral) else int(np.random.default_rng(rng).integers(2**32))
     require_count("rng", seed, 0)
     if "pareto" in ds or "location" in ds:
         from decisionstats.reporting.search_study import add_search_parts as add_parts
 
-        page = Page("Search study", seed, workers)
+        page = Page("Search study", seed, workers, by)
     elif "ratio" in ds or "guess" in ds:
         from decisionstats.reporting.guessing_study import add_guessing_parts as add_parts
 
-        page = Page("Guessing study", seed, workers)
+        page = Page("Guessing study", seed, workers, by)
     else:
         raise DataError(
             "A report needs clicks (give location= and bounds=) or a column called pareto, guess or ratio. "

@@ -54,6 +54,7 @@ class Page:
     title: str
     seed: int
     workers: int | None
+    by: str | None
     parts: list[Part] = field(default_factory=list)
     settings: dict[str, str] = field(default_factory=dict)
 

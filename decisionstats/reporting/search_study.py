@@ -1,19 +1,23 @@
 """The parts of a report on a search study."""
 
+import warnings
+
+import pandas as pd
 import xarray as xr
 
 from decisionstats.dataset.history import add_history
 from decisionstats.dataset.schema import is_maximizing, observed, require_variables
-from decisionstats.errors import DataError
+from decisionstats.errors import DataError, DecisionStatsWarning
 from decisionstats.models import cross_validate, glmer, tree
 from decisionstats.pareto import label_pareto, pareto_rates
 from decisionstats.pareto.settings import Settings
 from decisionstats.ranktests import rank_test
 from decisionstats.reporting.overview import add_overview
-from decisionstats.reporting.parts import Page, formatted, intervals
+from decisionstats.reporting.parts import Page, Part, formatted, intervals
 from decisionstats.results import counted, format_p
 from decisionstats.transport import histograms, wasserstein_clusters
 
+FEW_PLAYERS = 5
 MOST_PANELS = 20
 MOST_CHANCE = 0.999
 
@@ -46,27 +50,11 @@ def _add_rates(page: Page, ds: xr.Dataset) -> None:
     with page.part(
         "Pareto rates against chance",
         "A decision is Pareto if no other place promised both a better score and more to learn. Players "
-        "beat random clicks where the interval of the excess lies above 0.",
+        "beat random clicks where the interval of the excess lies above 0. The intervals are not adjusted "
+        "for their number, so trust the row for all before any single one.",
     ) as part:
-        overall, rates = pareto_rates(ds), pareto_rates(ds, "function")
-        table = rates.tidy()
-        table.loc[len(table)] = {"function": "All", **overall.tidy().iloc[0]}
-        columns = {
-            "Function": table["function"],
-            "Players": table["n_users"].astype(int),
-            "Pareto": formatted(table["rate"], ".1%"),
-        }
-        if table["chance"].isna().all():
-            part.text("These labels came without a chance rate, so only the players' rates are shown.")
-            columns["95% interval"] = intervals(table["rate_low"], table["rate_high"], ".1%")
-        else:
-            columns["Chance"] = formatted(table["chance"], ".1%")
-            columns["Excess, points"] = formatted(100 * table["excess"], "+.1f")
-            columns["95% interval"] = intervals(100 * table["conf_low"], 100 * table["conf_high"], "+.1f")
-        if table["n_users"].min() < 2:
-            part.text("An interval needs at least two players.")
-        part.table(columns)
-        part.figure(rates.plot, "The share of Pareto decisions on each function.")
+        for by in dict.fromkeys(filter(None, [page.by, "function"])):
+            _show_rates(part, ds, by)
         part.figure(pareto_rates(ds, "iteration").plot, "The share of Pareto decisions as the games go on.")
         if Settings.are_recorded(ds):
             part.method = (
@@ -76,6 +64,27 @@ def _add_rates(page: Page, ds: xr.Dataset) -> None:
                 "Pareto. "
             )
         part.method += "Rates were averaged within players, with t intervals over players."
+
+
+def _show_rates(part: Part, ds: xr.Dataset, by: str) -> None:
+    rates = pareto_rates(ds, by)
+    table = pd.concat([rates.tidy().astype({by: object}), pareto_rates(ds).tidy().assign(**{by: "All"})])
+    columns = {
+        f"By {by}": table[by].fillna("(missing)").tolist(),
+        "Players": table["n_users"].tolist(),
+        "Pareto": formatted(table["rate"], ".1%"),
+    }
+    if table["chance"].isna().all():
+        part.text("These labels came without a chance rate, so only the players' rates are shown.")
+        columns["95% interval"] = intervals(table["rate_low"], table["rate_high"], ".1%")
+    else:
+        columns["Chance"] = formatted(table["chance"], ".1%")
+        columns["Excess, points"] = formatted(100 * table["excess"], "+.1f")
+        columns["95% interval"] = intervals(100 * table["conf_low"], 100 * table["conf_high"], "+.1f")
+    if table["n_users"].min() < FEW_PLAYERS:
+        part.text(f"An interval needs two players, and is rough with fewer than {FEW_PLAYERS}.")
+    part.table(columns)
+    part.figure(rates.plot, f"The share of Pareto decisions by {by}.")
 
 
 def _add_rank_tests(page: Page, ds: xr.Dataset) -> None:
@@ -152,7 +161,15 @@ def _add_mixed_model(page: Page, ds: xr.Dataset) -> None:
             )
         else:
             part.text("Without a chance rate, an effect may only mean that the label became easier to earn.")
-        model = glmer(formula, ds)
+        with warnings.catch_warnings():
+            # Its remedy is another formula, which the reader of a report cannot type.
+            warnings.filterwarnings("ignore", "Singular fit", DecisionStatsWarning)
+            model = glmer(formula, ds)
+        if model.singular:
+            part.cautions.append(
+                "The fit is singular: the data cannot pin down every way in which players and functions "
+                "differ. This is common in small studies, and the intervals may be too narrow."
+            )
         table = model.tidy(odds_ratios=True).query("term != '(Intercept)'")
         part.table(
             {

@@ -16,7 +16,7 @@ from decisionstats.dataset.cube import MAX_VALUES
 from decisionstats.dataset.functions import Benchmark, benchmark
 from decisionstats.dataset.places import natural_key
 from decisionstats.dataset.problems import Problems
-from decisionstats.dataset.schema import DIMS
+from decisionstats.dataset.schema import DIMS, direction
 from decisionstats.errors import DataError, require_choice, require_count
 from decisionstats.search.agents import MixingAgent
 from decisionstats.search.playing import Objective, Plays
@@ -207,7 +207,8 @@ def _dataset(
             "function": np.array([game.name for game in games], dtype=object),
             "iteration": np.arange(1, budget + 1),
             "axis": np.array([f"x{axis}" for axis in range(1, axes + 1)], dtype=object),
+            **direction(len(users), games[0].maximize),
         },
-        attrs={"maximize": int(games[0].maximize), "source": "simulated by simulate_search"},
+        attrs={"source": "simulated by simulate_search"},
     )
     return ds.isel(user=sorted(range(len(users)), key=lambda at: natural_key(users[at])))

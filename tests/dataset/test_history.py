@@ -55,7 +55,7 @@ def test_cut_games_and_a_lost_direction_are_refused():
     with pytest.raises(dst.DataError, match="from its first decision"):
         dst.add_history(ds.sel(iteration=[2, 3]))
     with pytest.raises(dst.DataError, match="whether higher scores are better"):
-        dst.add_history(ds.drop_attrs())
+        dst.add_history(ds.drop_vars("maximize"))
 
 
 def test_the_studys_own_column_is_kept_however_often_history_is_added():

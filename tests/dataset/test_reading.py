@@ -29,7 +29,7 @@ def test_ragged_games_are_padded_in_natural_order():
     ds = read(clicks())
     assert ds.user.values.tolist() == ["p2", "p10"]
     np.testing.assert_equal(ds.score.values, [[[4, 4], [np.nan, np.nan]], [[1, 2], [3, np.nan]]])
-    assert ds.attrs == {"maximize": 1}
+    assert ds.maximize.values.tolist() == [1, 1]
 
 
 def test_extra_columns_lie_on_the_fewest_dimensions():
@@ -131,6 +131,7 @@ ids = st.sampled_from(["007", "7", "7.0", "NA", "null", "=1+1", "'=1", "-1", "a,
 numbers = st.floats(-1e300, 1e300)
 
 
+@pytest.mark.filterwarnings("ignore:The clicks' x runs")
 @given(
     st.dictionaries(
         st.tuples(ids, ids), st.lists(st.tuples(numbers, numbers), min_size=1, max_size=3), min_size=1
@@ -142,7 +143,32 @@ def test_any_study_survives_shuffling_and_a_csv_file(tmp_path_factory, games, ma
     rows = [(*game, step, *click) for game in games for step, click in enumerate(games[game], start=1)]
     frame = pd.DataFrame(random.sample(rows, len(rows)), columns=clicks().columns)
     ds = read(frame, bounds=[(-1e300, 1e300)], maximize=maximize)
-    assert sorted(dst.to_frame(ds).itertuples(index=False, name=None)) == sorted(rows)
+    assert sorted(dst.to_frame(ds)[list(frame)].itertuples(index=False, name=None)) == sorted(rows)
     path = tmp_path_factory.mktemp("study") / "study.csv"
     write_csv(dst.to_frame(ds, settings=True), path)
     xr.testing.assert_identical(dst.read_decisions(path), ds)
+
+
+def test_a_minimising_study_stays_one_through_a_csv_and_is_not_lost_in_a_join(tmp_path):
+    lowest = read(clicks(), maximize=False)
+    dst.to_frame(lowest).to_csv(tmp_path / "table.csv", index=False)
+    xr.testing.assert_identical(read(tmp_path / "table.csv"), lowest)
+    both = xr.concat([read(clicks()), lowest.assign_coords(user=["q1", "q2"])], "user", data_vars="all")
+    with pytest.raises(dst.DataError, match="some users"):
+        dst.add_history(both)
+
+
+def test_games_that_would_run_together_are_refused():
+    rows = pd.DataFrame({"user": "a", "Game": [1, 1, 2, 2], "x": 0.5, "score": [1, 2, 3, 4]})
+    with pytest.raises(dst.DataError, match="'Game' suggests"):
+        read(rows, iteration=None)
+    assert read(rows, iteration=None, function=None).sizes["iteration"] == 4
+    assert read(rows.assign(Game=[1, 2, 3, 4]), iteration=None).sizes["iteration"] == 4
+
+
+def test_bounds_far_wider_than_the_clicks_are_questioned():
+    rows = pd.DataFrame({"user": "a", "x": np.linspace(0, 1, 50), "score": 1})
+    with pytest.warns(
+        dst.DecisionStatsWarning, match="x runs from 0 to 1, under half of its bounds, 0 to 800"
+    ):
+        read(rows, iteration=None, bounds=[(0, 800)])

@@ -297,3 +297,11 @@ def test_a_dataset_gives_what_its_table_gives(labelled):
     fit = dst.glmer(formula, labelled)
     assert_array_equal(fit.predict(labelled), dst.glmer(formula, dst.to_frame(labelled)).predict(labelled))
     assert "the event is Pareto" in fit.summary()
+
+
+def test_repeated_decisions_without_a_user_column_are_not_taken_as_independent(labelled):
+    table = dst.to_frame(labelled).rename(columns={"user": "subject"})
+    with pytest.raises(dst.DataError, match='cluster="subject"'):
+        dst.glm("pareto ~ iteration", table)
+    named = dst.glm("pareto ~ iteration", table, cluster="subject")
+    assert named.tidy().equals(dst.glm("pareto ~ iteration", labelled).tidy())

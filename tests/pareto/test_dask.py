@@ -14,9 +14,9 @@ def refuse_to_compute(*_, **__):
 
 
 def test_a_chunked_study_is_labelled_lazily_into_zarr(clicks, tmp_path):
-    chunked = clicks.chunk(user=1)
+    chunked = clicks.assign(clicks[["location", "score"]].reset_coords(drop=True).chunk(user=1))
     with dask.config.set(scheduler=refuse_to_compute):
-        lazy = dst.add_history(dst.label_pareto(chunked.assign(lower=clicks.lower, upper=clicks.upper)))
+        lazy = dst.add_history(dst.label_pareto(chunked))
     assert lazy.pareto.chunksizes["user"] == (1, 1, 1)
     lazy.to_zarr(tmp_path / "study.zarr", consolidated=False)
     stored = xr.open_zarr(tmp_path / "study.zarr", consolidated=False)

@@ -85,7 +85,7 @@ def test_later_clicks_and_the_decisions_own_score_never_matter(games, seed, cut)
 def test_minimising_negates_the_scores(games):
     x, scores = uniform_game(0)
     lowest, highest = games((x, -scores), maximize=False), games((x, scores))
-    xr.testing.assert_equal(dst.label_pareto(lowest)[LABELS], dst.label_pareto(highest)[LABELS])
+    xr.testing.assert_equal(*(dst.label_pareto(ds)[LABELS].drop_vars("maximize") for ds in (lowest, highest)))
 
 
 def test_random_clickers_score_their_chance(games):
@@ -177,6 +177,15 @@ def test_settings_are_recorded_and_relabelling_replaces_everything(clicks):
     xr.testing.assert_identical(clicks, before)
 
 
+def test_relabelling_a_table_of_labels_puts_the_new_ones_under_the_usual_names(clicks):
+    table = dst.to_frame(dst.label_pareto(clicks, convention="paper"), settings=True)
+    again, fresh = (
+        dst.to_frame(dst.label_pareto(dst.read_decisions(table))),
+        dst.to_frame(dst.label_pareto(clicks)),
+    )
+    pd.testing.assert_frame_equal(again[list(fresh)], fresh)
+
+
 def test_a_studys_own_distance_column_survives(clicks):
     rows = dst.to_frame(clicks).assign(distance=lambda rows: rows.index * 1.5)
     ds = dst.label_pareto(dst.read_decisions(rows, location=["x1", "x2"], bounds="benchmark"))
@@ -214,7 +223,9 @@ def test_bad_settings_name_the_remedy(clicks, options, message):
         (lambda ds: ds.assign(score=ds.score.where(ds.iteration != 5, np.inf)), "infinite.*iteration 5"),
         (lambda ds: ds.reindex(iteration=np.arange(1, 502)), "at most 500"),
         (lambda ds: ds.reindex(axis=np.arange(51)), "at most 50"),
-        (lambda ds: ds.drop_attrs(), "higher scores"),
+        (lambda ds: ds.drop_vars("maximize"), "higher scores"),
+        (lambda ds: ds.assign_coords(maximize=("user", [1, 0, 1])), "some users"),
+        (lambda ds: ds.isel(user=[0, 0]), "'sim01' occurs twice"),
         (dst.to_frame, "read_decisions"),
     ],
 )

@@ -52,7 +52,9 @@ def test_bad_input_names_the_remedy(labelled, clicks):
         (labelled, "functoin", "has user, function"),
         (labelled, "chance", "rename"),
         (labelled.isel(iteration=slice(3)), None, "warm-up"),
-        (labelled.assign(pareto=labelled.pareto * 2), None, "not among the values"),
+        (labelled.mean("iteration"), None, "to_dataframe"),
+        (labelled.assign(pareto=(labelled.distance < 0.01) * 1.0), None, "threshold 0.0001"),
+        (labelled[["pareto"]] * 2, None, "not among the values"),
         (labelled.assign(chance=labelled.chance.where(labelled.iteration > 4)), None, "390 labelled"),
     ]:
         with pytest.raises(dst.DataError, match=message):

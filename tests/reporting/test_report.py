@@ -52,6 +52,13 @@ def test_a_guessing_report_counts_what_it_left_out_and_repeats_exactly(written):
     assert page == written(ds, workers=1)
 
 
+def test_groups_get_their_own_rates_or_maps(labelled, written):
+    ds = labelled.isel(user=slice(4), function=[0]).assign(arm=("user", ["a", "a", "b", "b"]))
+    assert f"<td>b</td><td>2</td><td>{ds.pareto[2:].mean().item():.1%}<" in written(ds, by="arm")
+    guesses = dst.load_dataset("guessing_simulated").isel(user=slice(4)).assign(arm=ds.arm)
+    assert "Wasserstein" in sections(written(guesses, by="arm"))["Maps by arm"]
+
+
 def test_parts_that_one_game_cannot_support_say_why(written):
     parts = sections(written(dst.load_dataset("search_simulated").sel(user="sim01", function="levy")))
     assert "<img" in parts["Pareto rates against chance"]

@@ -47,7 +47,7 @@ def test_runs_are_paired_by_number_not_position(ds):
 
 def test_minimising_mirrors_maximising(ds):
     higher = dst.compare_agents(ds)
-    lower = dst.compare_agents(ds.assign(score=-ds["score"]).assign_attrs(maximize=0))
+    lower = dst.compare_agents(ds.assign(score=-ds["score"]).assign_coords(maximize=0))
     np.testing.assert_allclose(lower.tidy()["estimate"], -higher.tidy()["estimate"])
     assert lower.scoreboard().equals(higher.scoreboard())
 
