@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -112,19 +112,24 @@ def label_games(
         for rule in rules
     ]
     abandoned = threading.Event()
+    families = _families(rules)
 
     def label(indices: range) -> None:
         for index in indices:
             game = Game(*(array[index] for array in arrays))
-            for rule, labels in zip(rules, results, strict=True):
-                for steps in game.batches(rule):
+            for shared, members in families:
+                for steps in game.batches(shared):
                     if abandoned.is_set():
                         return
-                    at, fits = (index, slice(steps.start, steps.stop)), game.fits(rule, steps)
-                    labels.fit[at] = fits[..., -1]
-                    labels.distance[at], labels.chance[at], labels.dominated[at] = judge(
-                        *game.objectives(rule, steps.start, fits), not rule.scale_free, rule.threshold
-                    )
+                    at, fits = (index, slice(steps.start, steps.stop)), game.fits(shared, steps)
+                    seen = game.objectives(shared, steps.start, fits)
+                    for member, kernels in members:
+                        rule, labels = rules[member], results[member]
+                        own = [_of_kernels(array, kernels) for array in seen]
+                        labels.fit[at] = fits[:, kernels, -1]
+                        labels.distance[at], labels.chance[at], labels.dominated[at] = judge(
+                            own[0], own[1], own[2], not rule.scale_free, rule.threshold
+                        )
 
     games, size = range(len(scores)), 1 + len(scores) // MOST_TASKS
     try:
@@ -132,3 +137,26 @@ def label_games(
     finally:
         abandoned.set()
     return results
+
+
+def _families(rules: Sequence[Rule]) -> list[tuple[Rule, list[tuple[int, list[int]]]]]:
+    """Rules that differ only in kernels and threshold share their objectives.
+
+    Each family is a rule with all its kernels, and each member's place in `rules` and among those kernels.
+    """
+    places: dict[tuple[object, ...], list[int]] = {}
+    for place, rule in enumerate(rules):
+        key = rule.prior, rule.uncertainty, rule.scale_free, rule.unit_candidates, rule.candidates.tobytes()
+        places.setdefault(key, []).append(place)
+    families = []
+    for members in places.values():
+        kernels = list(dict.fromkeys(kernel for place in members for kernel in rules[place].kernels))
+        chosen = [(place, [kernels.index(kernel) for kernel in rules[place].kernels]) for place in members]
+        families.append((replace(rules[members[0]], kernels=np.array(kernels)), chosen))
+    return families
+
+
+def _of_kernels(array: np.ndarray, kernels: list[int]) -> np.ndarray:
+    """These kernels of a (decision, kernel, point) array; no copy if it is shared or all are wanted."""
+    is_whole = array.shape[1] == 1 or kernels == list(range(array.shape[1]))
+    return array if is_whole else array.take(kernels, axis=1)
