@@ -10,6 +10,8 @@ author = "the decisionstats developers"
 html_show_copyright = False
 html_theme = "furo"
 html_title = project
+html_static_path = ["static"]
+html_css_files = ["manual.css"]
 
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 exclude_patterns = ["conf.py", "**/__pycache__"]
@@ -17,7 +19,6 @@ default_role = "code"
 autodoc_typehints = "none"
 autodoc_default_options = {"members": True, "member-order": "bysource", "show-inheritance": True}
 napoleon_use_ivar = True
-myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
 
 nb_custom_formats = {".py": ["jupytext.reads", {"fmt": "py:percent"}]}
