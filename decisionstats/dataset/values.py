@@ -62,8 +62,8 @@ def _as_text(column: pd.Series) -> pd.Series:
 
 
 def tidy_text(text: pd.Series) -> pd.Series:
-    """Without stray spaces, and without the apostrophe that keeps a spreadsheet from running it."""
-    unquoted = text.str.replace(r'^ +"(.*)" *$', r"\1", regex=True)
+    """With one spelling of each accent, no stray spaces, and no apostrophe that guards a spreadsheet."""
+    unquoted = text.str.normalize("NFC").str.replace(r'^ +"(.*)" *$', r"\1", regex=True)
     return unquoted.str.strip().str.replace(f"^'({FORMULA})", r"\1", regex=True)
 
 

@@ -172,3 +172,8 @@ def test_bounds_far_wider_than_the_clicks_are_questioned():
         dst.DecisionStatsWarning, match="x runs from 0 to 1, under half of its bounds, 0 to 800"
     ):
         read(rows, iteration=None, bounds=[(0, 800)])
+
+
+def test_an_accent_is_one_letter_however_the_file_spells_it(tmp_path):
+    (tmp_path / "table.csv").write_text("user,iteration,score\nZo\u00eb,1,5\nZoe\u0308,2,6\n", "utf-8")
+    assert dst.read_decisions(tmp_path / "table.csv").user.values.tolist() == ["Zoë"]
