@@ -40,5 +40,5 @@ def add_overview(page: Page, ds: xr.Dataset, variable: str, left_out: Mapping[st
             for axis in ds["axis"].to_numpy()[:MOST_AXES_SHOWN]:
                 lower, upper, low, high = (end.sel(axis=axis).to_series() for end in ends)
                 columns[f"Bounds of {axis}"] = intervals(lower, upper, ".5g")
-                columns[f"Clicks on {axis}"] = intervals(low, high, ".4g")
+                columns[f"Clicks on {axis}"] = intervals(low, high, ".5g")
             part.table(columns)

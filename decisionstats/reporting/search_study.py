@@ -179,7 +179,7 @@ def _add_mixed_model(page: Page, ds: xr.Dataset) -> None:
                 "p": table["p_value"].map(format_p).tolist(),
             }
         )
-        part.figure(model.curve(reward).plot, "The predicted probability of a Pareto decision.")
+        part.figure(model.curve(reward).plot, "The predicted probability, with all else held as observed.")
         part.printout("The whole model", model.summary())
         part.method = f"The logistic mixed model {formula} was fitted by Laplace maximum likelihood."
 
