@@ -1,15 +1,13 @@
 """The commands that collect decisions with a web game and export them."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
-from decisionstats.cli.paths import require_not_input
-
-FILE = click.Path(dir_okay=False, path_type=Path)
+from decisionstats.cli.options import with_options
+from decisionstats.cli.paths import INPUT, OUTPUT, require_not_input
 
 
 def _questions(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> list[Any] | None:
@@ -27,32 +25,24 @@ def _names(ctx: click.Context, param: click.Parameter, given: str | None) -> lis
     return None if given is None else given.split(",")
 
 
-def _study_options(command: Callable[..., None]) -> Callable[..., None]:
-    """The options of both games. Settings have no default here, so that a restart keeps the stored ones."""
-    options = [
-        click.option(
-            "--db", type=FILE, required=True, help="The study's file: created if new, else resumed."
-        ),
-        click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on."),
-        click.option(
-            "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 picks one."
-        ),
-        click.option(
-            "--opening", help="Plain text for the first page, in place of the standard instructions."
-        ),
-        click.option(
-            "--question",
-            "questions",
-            multiple=True,
-            callback=_questions,
-            metavar="NAME=TEXT[|CHOICE...]",
-            help="Ask about the player before the game. May be repeated.",
-        ),
-        click.option("--completion-code", help="One code for everyone.  [default: a random one each]"),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+# The options of both games. Settings have no default here, so that a restart keeps the stored ones.
+_study_options = with_options(
+    click.option("--db", type=OUTPUT, required=True, help="The study's file: created if new, else resumed."),
+    click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on."),
+    click.option(
+        "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 picks one."
+    ),
+    click.option("--opening", help="Plain text for the first page, in place of the standard instructions."),
+    click.option(
+        "--question",
+        "questions",
+        multiple=True,
+        callback=_questions,
+        metavar="NAME=TEXT[|CHOICE...]",
+        help="Ask about the player before the game. May be repeated.",
+    ),
+    click.option("--completion-code", help="One code for everyone.  [default: a random one each]"),
+)
 
 
 @click.group()
@@ -102,8 +92,8 @@ def _serve(kind: str, db: Path, host: str, port: int, **settings: Any) -> None:
 
 
 @click.command()
-@click.argument("study", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("-o", "--output", type=FILE, help="The CSV file to write.  [default: STUDY with .csv]")
+@click.argument("study", type=INPUT)
+@click.option("-o", "--output", type=OUTPUT, help="The CSV file to write.  [default: STUDY with .csv]")
 def export(study: Path, output: Path | None) -> None:
     """Write the decisions in STUDY to a CSV file. The game may still be running."""
     from decisionstats.dataset.frames import to_frame

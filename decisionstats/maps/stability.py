@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from decisionstats._numerics.arrays import Floats, Ints, Seed
+from decisionstats._numerics.arrays import Floats, Ints, Seed, draw_seed
 from decisionstats._numerics.compiled import announce_compilation
 from decisionstats.errors import DataError, require_choice, require_count
 from decisionstats.maps.groups import GRID, GROUPS_A_ROUND, group_maps
@@ -161,7 +161,7 @@ def map_stability(
     n_people = len(shares.names)
     chosen = _default_sizes(n_people) if sizes is None else _checked_sizes(sizes, n_people)
     people = cluster_people(shares.person, shares.values, min_scale)
-    seed = int(np.random.default_rng(rng).integers(2**63))
+    seed = draw_seed(rng)
     full = _relative_maps(people, [np.arange(n_people)], workers)[0]
 
     plan = [(size, repeat) for size in chosen for repeat in range(1, repeats + 1)]

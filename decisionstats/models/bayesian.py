@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from decisionstats._numerics import gibbs
-from decisionstats._numerics.arrays import Seed
+from decisionstats._numerics.arrays import Seed, draw_seed
 from decisionstats._numerics.sparse_cholesky import find_pattern
 from decisionstats.errors import DataError, require_count
 from decisionstats.formula import model_frame
@@ -115,7 +115,7 @@ def bayes_glmer(
     return BayesianFit(
         **problem.shared_fields(),
         # A seed of its own makes a refit repeatable, whatever happens to the caller's generator.
-        fitter=partial(bayes_glmer, formula, **settings, chains=chains, rng=_next_seed(rng), workers=workers),
+        fitter=partial(bayes_glmer, formula, **settings, chains=chains, rng=draw_seed(rng), workers=workers),
         parameters=parameters,
         converged=not poor_mixing,
         notes=tuple(notes),
@@ -123,7 +123,3 @@ def bayes_glmer(
         chains=chains,
         diagnostics=diagnostics,
     )
-
-
-def _next_seed(rng: Seed) -> int:
-    return int(np.random.default_rng(rng).integers(2**63))

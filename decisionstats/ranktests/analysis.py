@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from decisionstats._numerics.arrays import Floats, Ints, Seed
+from decisionstats._numerics.arrays import Floats, Ints, Seed, draw_seed
 from decisionstats._numerics.multiplicity import ADJUSTMENTS, adjust_p_values
 from decisionstats._numerics.ranks import renumber
 from decisionstats._numerics.threads import map_threads
@@ -114,7 +114,7 @@ def rank_test(
         method=method,
         permutations=permutations,
         level=level,
-        seed=int(np.random.default_rng(rng).integers(2**63)),
+        seed=draw_seed(rng),
     )
 
     def test(rows: Ints | slice) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from decisionstats._numerics.arrays import Floats, Seed
+from decisionstats._numerics.arrays import Floats, Seed, draw_seed
 from decisionstats._numerics.threads import with_progress
 from decisionstats.dataset.boxes import Bounds, given_boxes
 from decisionstats.dataset.cube import MAX_VALUES
@@ -93,7 +93,7 @@ def simulate_search(
             "Simulate fewer runs, or the functions one at a time."
         )
 
-    entropy = int(np.random.default_rng(rng).integers(2**63))
+    entropy = draw_seed(rng)
     tasks, places = [], []
     for row, (name, agent) in enumerate(named_agents.items()):
         together = agent.runs_together if isinstance(agent, MixingAgent) else 1
