@@ -8,6 +8,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
+from decisionstats._numerics.cache import cache_for
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 # A constant passed as it is makes numba compile the callee once more, for that one value.
@@ -16,11 +18,14 @@ as_bool = cast(Callable[[Any], bool], numba.boolean)
 
 
 def compiler(**options: Any) -> Callable[[F], F]:
-    """A decorator that compiles with numba: cached on disk and free of the GIL.
+    """A decorator that compiles with numba: cached on disk and free of the GIL."""
 
-    numba renews a cached function only when its own file changes, not when a callee's does.
-    """
-    return cast(Callable[[F], F], numba.njit(cache=True, nogil=True, error_model="numpy", **options))
+    def decorate(function: F) -> F:
+        dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        dispatcher._cache = cache_for(function)
+        return cast(F, dispatcher)
+
+    return decorate
 
 
 def compiled(function: F) -> F:
