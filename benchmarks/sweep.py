@@ -14,7 +14,7 @@ import pandas as pd
 
 import decisionstats as dst
 from benchmarks.harness import seconds
-from decisionstats.dataset.tables import write_csv
+from decisionstats.dataset.storage.tables import write_csv
 
 FUNCTIONS = ["beale", "goldpr", "griewank", "levy", "rastr", "stybtang"]
 PLAYERS, CLICKS = 24, 16

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 PLAYERS, LOW, HIGH = 54, 1, 1000
-OUTPUT = Path(__file__).parents[1] / "decisionstats/dataset/simulated/guessing_simulated.csv"
+OUTPUT = Path(__file__).parents[1] / "decisionstats/dataset/examples/simulated/guessing_simulated.csv"
 
 # style: (share of players, where in the range they cut, SD of that place, chance of a round number)
 STYLES = {

@@ -15,7 +15,7 @@ import pandas as pd
 from decisionstats.dataset.functions import BENCHMARK_NAMES, benchmark
 from decisionstats.dataset.history import history_variables
 
-TARGET = Path(__file__).parents[1] / "decisionstats" / "dataset" / "simulated" / "search_simulated.csv"
+TARGET = Path(__file__).parents[1] / "decisionstats" / "dataset/examples/simulated" / "search_simulated.csv"
 SEED, PLAYERS, CLICKS, OPENING_CLICKS = 2022, 39, 20, 3
 
 

@@ -39,8 +39,8 @@ def label(output: Path, workers: int | None, **options: Any) -> None:
 
     from decisionstats.dataset.frames import to_frame
     from decisionstats.dataset.history import add_history
-    from decisionstats.dataset.storage import save
-    from decisionstats.dataset.tables import write_csv
+    from decisionstats.dataset.storage.netcdf import save
+    from decisionstats.dataset.storage.tables import write_csv
     from decisionstats.pareto import label_pareto
     from decisionstats.pareto.settings import Settings
 
@@ -95,11 +95,11 @@ def _read(output: Path, options: dict[str, Any]) -> "xr.Dataset":
     if example is not None:
         if reading:
             raise click.UsageError("An example is ready to use; leave out the options for reading a file.")
-        from decisionstats.dataset.examples import load_dataset
+        from decisionstats.dataset.examples.studies import load_dataset
 
         return load_dataset(example)
     require_not_input(output, file)
-    from decisionstats.dataset.reading import read_decisions
+    from decisionstats.dataset.reading.decisions import read_decisions
 
     ds = read_decisions(file, **reading)
     return ds.assign_attrs(source=ds.attrs.get("source", file.name))

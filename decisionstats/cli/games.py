@@ -97,8 +97,8 @@ def _serve(kind: str, db: Path, host: str, port: int, **settings: Any) -> None:
 def export(study: Path, output: Path | None) -> None:
     """Write the decisions in STUDY to a CSV file. The game may still be running."""
     from decisionstats.dataset.frames import to_frame
-    from decisionstats.dataset.reading import read_decisions
-    from decisionstats.dataset.tables import write_csv
+    from decisionstats.dataset.reading.decisions import read_decisions
+    from decisionstats.dataset.storage.tables import write_csv
 
     if output is None:
         output = study.with_suffix(".csv")

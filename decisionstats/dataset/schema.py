@@ -1,13 +1,13 @@
 """The layout of a decision dataset, and the checks that its users share."""
 
 from collections.abc import Hashable, Iterable
-from difflib import get_close_matches
 from functools import reduce
 from operator import or_
 
 import numpy as np
 import xarray as xr
 
+from decisionstats.dataset.names import require_columns
 from decisionstats.errors import DataError
 
 DIMS = ("user", "function", "iteration")
@@ -62,33 +62,7 @@ def require_dataset(ds: object, needed_by: str) -> None:
 def require_variables(ds: xr.Dataset, names: Iterable[str], needed_by: str) -> None:
     """Refuse a dataset that lacks any of `names`, and say where each comes from."""
     require_dataset(ds, needed_by)
-    if missing := [name for name in names if name not in ds.variables]:
-        remedies = dict.fromkeys(_remedy(name, [str(known) for known in ds.variables]) for name in missing)
-        raise DataError(
-            f"{needed_by} needs {', '.join(map(repr, missing))}, which the dataset lacks. "
-            + " ".join(remedies)
-        )
-
-
-def origin_of(name: str) -> str | None:
-    """How to get a variable that the package makes, or None for any other name."""
-    if name in ("location", "score", *BOUNDS):
-        return "Give read_decisions the location=, score= and bounds= of the study."
-    if name in ("pareto", "chance", "distance", "dominated"):
-        return "Run label_pareto first."
-    if name in ("acr", "total_reward", "best", "stall", "acr_scaled"):
-        return "Run add_history first."
-    if name == "ratio":
-        return "Run split_ratios first."
-    return None
-
-
-def _remedy(name: str, known: list[str]) -> str:
-    if origin := origin_of(name):
-        return origin
-    if close := get_close_matches(name, known, n=1):
-        return f"Did you mean {close[0]!r}?"
-    return f"It has {', '.join(known)}."
+    require_columns(names, map(str, ds.variables), needed_by)
 
 
 def require_whole_games(ds: xr.Dataset, needed_by: str) -> None:
@@ -135,18 +109,21 @@ def with_all_dims(ds: xr.Dataset) -> xr.Dataset:
 
 
 def bounds_of(ds: xr.Dataset) -> tuple[xr.DataArray, xr.DataArray]:
-    """`lower` and `upper` on (function, axis), also after ``where`` or ``concat`` has spread them."""
-    boxes = []
-    for name in BOUNDS:
-        spread = [dim for dim in ds[name].dims if dim not in ("function", "axis")]
-        bound = ds[name].max(spread).compute()
-        if (ds[name].min(spread) < bound).any():
-            raise DataError(
-                f"The {name} bounds of one function differ between users. Give tasks with different boxes "
-                "different function names."
-            )
-        boxes.append(bound.broadcast_like(ds["function"]).transpose(..., "axis"))
-    return boxes[0], boxes[1]
+    """`lower` and `upper` on (function, axis)."""
+    return per_function(ds, "lower"), per_function(ds, "upper")
+
+
+def per_function(ds: xr.Dataset, name: str) -> xr.DataArray:
+    """A variable on (function, axis), also after ``where`` or ``concat`` has spread it."""
+    spread = [dim for dim in ds[name].dims if dim not in ("function", "axis")]
+    values = ds[name].max(spread).compute()
+    if (ds[name].min(spread) < values).any():
+        subject = f"{name} bounds" if name in BOUNDS else "tiles"
+        raise DataError(
+            f"The {subject} of one function differ between users. Give tasks with different boxes "
+            "different function names."
+        )
+    return values.broadcast_like(ds["function"]).transpose(..., "axis")
 
 
 def spare_name(name: str, taken: Iterable[Hashable]) -> str:

@@ -1,12 +1,11 @@
 """Read formula text into a tree, by R's grammar. Nothing here or downstream hands text to Python."""
 
-import difflib
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from decisionstats.dataset.schema import origin_of
+from decisionstats.dataset.names import remedy_for_missing
 from decisionstats.errors import FormulaError
 
 MAX_LENGTH = 10_000
@@ -78,16 +77,7 @@ def pointing_error(message: str, source: str, start: int, end: int) -> FormulaEr
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     """The end of a sentence that refuses a name: what makes it, the nearest known one, or a list."""
-    known = list(known)
-    if "iteration" in known and (origin := origin_of(name)):
-        return f". {origin}"
-    by_lower = {other.lower(): other for other in known}
-    nearest = difflib.get_close_matches(name.lower(), by_lower, n=1)
-    nearest += [other for other in by_lower if len(name) > 1 and other.startswith(name.lower())]
-    if nearest:
-        return f"; did you mean {quoted(by_lower[nearest[0]])}?"
-    listed = ", ".join(map(quoted, list(by_lower.values())[:30]))
-    return f". There are: {listed}{', …' * (len(by_lower) > 30)}."
+    return f". {remedy_for_missing(name, known, quoted)}"
 
 
 class _Token(NamedTuple):

@@ -71,7 +71,7 @@ class Question(Checked):
     choices: list[Label] = []
 
 
-class Game(Checked, ABC):
+class Rules(Checked, ABC):
     """A study's settings, with the rules that follow from them."""
 
     move_type: ClassVar[type[Move]]
@@ -117,7 +117,7 @@ class Game(Checked, ABC):
         """Whether a round with these decisions has ended."""
 
 
-class Search(Game):
+class Search(Rules):
     """Find the highest score of a hidden function within a budget of clicks."""
 
     move_type = Shot
@@ -158,7 +158,7 @@ class Search(Game):
         return len(decisions) >= self.budget
 
 
-class Guess(Game):
+class Guess(Rules):
     """Find a hidden whole number by asking whether it is bigger than, or equal to, a guess."""
 
     move_type = Ask
@@ -195,4 +195,4 @@ class Guess(Game):
         return found or len(decisions) >= MOST_QUESTIONS_A_ROUND
 
 
-GAMES: dict[str, type[Game]] = {"search": Search, "guess": Guess}
+GAMES: dict[str, type[Rules]] = {"search": Search, "guess": Guess}

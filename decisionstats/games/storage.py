@@ -9,14 +9,14 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from decisionstats.dataset.study_database import SCHEMA, STUDY_SUFFIXES, stored_settings
+from decisionstats.dataset.reading.study_database import SCHEMA, STUDY_SUFFIXES, stored_settings
 from decisionstats.errors import DataError
-from decisionstats.games.rules import GAMES, Game, first_problem
+from decisionstats.games.rules import GAMES, Rules, first_problem
 
 T = TypeVar("T")
 
 
-def open_study(path: Path, kind: str, given: dict[str, Any]) -> tuple[sqlite3.Connection, Game]:
+def open_study(path: Path, kind: str, given: dict[str, Any]) -> tuple[sqlite3.Connection, Rules]:
     """Create a study from the settings given, or resume the stored one if they do not contradict it."""
     if path.suffix.lower() not in STUDY_SUFFIXES:
         raise DataError(f"Name the study {path.stem}.sqlite: read_decisions knows a study by its suffix.")
@@ -33,7 +33,7 @@ def open_study(path: Path, kind: str, given: dict[str, Any]) -> tuple[sqlite3.Co
         raise DataError(f"{path} cannot be used for a study: {error}.") from error
 
 
-def _create_or_resume(connection: sqlite3.Connection, path: Path, kind: str, given: dict[str, Any]) -> Game:
+def _create_or_resume(connection: sqlite3.Connection, path: Path, kind: str, given: dict[str, Any]) -> Rules:
     connection.row_factory = sqlite3.Row
     # The default journal is kept: with a write-ahead log, a copy of the file alone would lack recent play.
     connection.execute("PRAGMA synchronous = EXTRA")
@@ -51,7 +51,7 @@ def _create_or_resume(connection: sqlite3.Connection, path: Path, kind: str, giv
         return game
 
 
-def _resumed(stored: dict[str, Any], path: Path, kind: str, given: dict[str, Any]) -> Game:
+def _resumed(stored: dict[str, Any], path: Path, kind: str, given: dict[str, Any]) -> Rules:
     if stored["game"] != kind:
         raise DataError(f"{path} holds a study of the {stored['game']} game; use another --db.")
     game = _checked(kind, stored | given)
@@ -66,7 +66,7 @@ def _resumed(stored: dict[str, Any], path: Path, kind: str, given: dict[str, Any
     return game
 
 
-def _checked(kind: str, settings: dict[str, Any]) -> Game:
+def _checked(kind: str, settings: dict[str, Any]) -> Rules:
     try:
         return GAMES[kind].model_validate(settings)
     except ValidationError as error:

@@ -11,7 +11,7 @@ from typing import Any
 
 from starlette.exceptions import HTTPException
 
-from decisionstats.games.rules import Arrival, Columns, Game, Move
+from decisionstats.games.rules import Arrival, Columns, Move, Rules
 
 # Consonants only: a code spells no word, and no spreadsheet takes it for a number.
 CODE_LETTERS = "BCDFGHJKLMNPQRSTVWXZ"
@@ -22,7 +22,7 @@ class Study:
     """A running study. A player is known by a secret key, since others may know their participant id."""
 
     connection: sqlite3.Connection
-    game: Game
+    game: Rules
 
     def start(self, key: str, arrival: Arrival) -> dict[str, Any]:
         """Deal a new player their rounds. A known key just resumes."""

@@ -1,6 +1,6 @@
 """Decision maps: which decisions a group commonly makes (Zhou and Khatibi, 2024)."""
 
-from decisionstats.maps.comparison import MapComparison, compare_maps
+from decisionstats.maps.differences import MapComparison, compare_maps
 from decisionstats.maps.maps import DecisionMap, decision_map
 from decisionstats.maps.ratios import guesses_without_ratio, split_ratios
 from decisionstats.maps.stability import MapStability, map_stability

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from decisionstats._numerics.arrays import Floats, Ints
-from decisionstats._numerics.shapes import ShapeSum, areas
+from decisionstats._numerics.maps.shapes import ShapeSum, areas
 from decisionstats.maps.strategies import amplitudes_by_size
 
 STEPS_A_SCALE, ZOOM, ZOOMS = 8, 8, 7
 
 
-class Curve:
+class MapCurve:
     """φ(x) = Σ w_i λ_i g_i(x) on [0, 1], and 0 elsewhere."""
 
     def __init__(self, shapes: Floats, sizes: Ints) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
-from decisionstats._numerics.shapes import add_on_grid
+from decisionstats._numerics.maps.shapes import add_on_grid
 from decisionstats._numerics.threads import map_threads
 from decisionstats.maps.strategies import People, amplitudes_by_size, pooled_strategies
 

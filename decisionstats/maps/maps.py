@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from decisionstats._numerics.arrays import Floats, Seed
 from decisionstats._numerics.compiled import announce_compilation
 from decisionstats.errors import DataError, require_choice, require_count, require_level
-from decisionstats.maps.curve import Curve
+from decisionstats.maps.curve import MapCurve
 from decisionstats.maps.groups import GRID, bootstrap_densities
 from decisionstats.maps.ranks import Ranking, by_person, rank_members, rank_newcomers, score, strategy_table
 from decisionstats.maps.shares import Shares, read_shares
@@ -28,7 +28,7 @@ class DecisionMap(Result):
     _shares: Shares
     _people: People
     _pooled: Strategies
-    _curve: Curve
+    _curve: MapCurve
     _scores: Floats
 
     @property
@@ -207,5 +207,5 @@ def decision_map(data: Any, variable: str = "ratio", *, min_scale: float = MIN_S
     people = cluster_people(shares.person, shares.values, min_scale)
     pooled = pooled_strategies(people, np.ones((1, people.size), np.int64))
     own = people.own
-    curve = Curve(np.concatenate([pooled.shapes, own.shapes]), np.append(pooled.sizes, own.sizes))
+    curve = MapCurve(np.concatenate([pooled.shapes, own.shapes]), np.append(pooled.sizes, own.sizes))
     return DecisionMap(shares, people, pooled, curve, np.append(score(curve, pooled), score(curve, own)))

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
-from decisionstats._numerics.medoids import SPAN_MARGIN
+from decisionstats._numerics.maps.medoids import SPAN_MARGIN
 from decisionstats.dataset.schema import DIMS
-from decisionstats.maps.curve import Curve
+from decisionstats.maps.curve import MapCurve
 from decisionstats.maps.shares import Shares
 from decisionstats.maps.strategies import People, Strategies, cluster_people
 
@@ -18,7 +18,7 @@ SAME_SCORE = 1e-9
 class Ranking(NamedTuple):
     """A map's strategies, pooled ones first, with each one's score Σ φ over its decisions."""
 
-    curve: Curve
+    curve: MapCurve
     pooled: Strategies
     scores: Floats
     pooled_first: bool
@@ -31,7 +31,7 @@ class Ranking(NamedTuple):
         return 1 + np.where(is_pooled, _count_above(pooled, scores), pooled.size + _count_above(own, scores))
 
 
-def score(curve: Curve, strategies: Strategies) -> Floats:
+def score(curve: MapCurve, strategies: Strategies) -> Floats:
     """Σ φ over each strategy's decisions."""
     return strategies.runs.totals(curve(strategies.runs.values))
 

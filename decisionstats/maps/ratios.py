@@ -9,7 +9,7 @@ import xarray as xr
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats.dataset.frames import as_frame
-from decisionstats.dataset.reading import read_decisions
+from decisionstats.dataset.reading.decisions import read_decisions
 from decisionstats.dataset.schema import (
     DIMS,
     make_room,

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
-from decisionstats._numerics.medoids import Clusters, Runs, cluster_sequences
-from decisionstats._numerics.shapes import fit_shapes
+from decisionstats._numerics.maps.medoids import Clusters, Runs, cluster_sequences
+from decisionstats._numerics.maps.shapes import fit_shapes
 from decisionstats.errors import DataError
 
 MIN_SCALE = 0.005

@@ -7,7 +7,7 @@ import pandas as pd
 
 from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.compiled import announce_compilation
-from decisionstats._numerics.medoids import TOLERANCES, tolerance_curve
+from decisionstats._numerics.maps.medoids import TOLERANCES, tolerance_curve
 from decisionstats.errors import DataError
 from decisionstats.maps.groups import GRID, shapes_on_grid
 from decisionstats.maps.shares import Shares

@@ -8,9 +8,9 @@ import numpy as np
 import xarray as xr
 
 from decisionstats._numerics.arrays import Floats
-from decisionstats._numerics.gp_fit import MOST_DECISIONS
-from decisionstats._numerics.labelling import Labels, Rule, judgeable, label_games
-from decisionstats.dataset.boxes import EDGE_SLACK
+from decisionstats._numerics.gp.fitting import MOST_DECISIONS
+from decisionstats._numerics.pareto.labelling import Labels, Rule, judgeable, label_games
+from decisionstats.dataset.reading.boxes import EDGE_SLACK
 from decisionstats.dataset.schema import (
     DIMS,
     bounds_of,

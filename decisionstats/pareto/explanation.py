@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from decisionstats._numerics import gp
 from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.compiled import announce_compilation
-from decisionstats._numerics.front import judge, sweep_front
-from decisionstats._numerics.kernels import KERNELS
-from decisionstats._numerics.labelling import Game
+from decisionstats._numerics.gp import process as gp
+from decisionstats._numerics.gp.kernels import KERNELS
+from decisionstats._numerics.pareto.front import judge, sweep_front
+from decisionstats._numerics.pareto.labelling import JudgedGame
 from decisionstats.dataset.schema import is_maximizing, require_dataset, with_all_dims
 from decisionstats.errors import DataError, require_choice, require_count
 from decisionstats.pareto.clicks import checked_games, clicks_of
@@ -135,7 +135,7 @@ def explain_decision(
     )
 
 
-def _game_up_to(ds: xr.Dataset, user: str, function: str, iteration: int, settings: Settings) -> Game:
+def _game_up_to(ds: xr.Dataset, user: str, function: str, iteration: int, settings: Settings) -> JudgedGame:
     """The game, ending at the decision to explain."""
     require_count("iteration", iteration)
     if iteration <= settings.warmup:
@@ -148,7 +148,7 @@ def _game_up_to(ds: xr.Dataset, user: str, function: str, iteration: int, settin
         picks[dim] = [known.index(name)]
     clicks = clicks_of(ds.isel(picks).isel(iteration=slice(iteration)), "explain_decision")
     rule = settings.rule(ds.sizes["axis"])
-    game = Game(*(array[0] for array in checked_games([array.to_numpy() for array in clicks], [rule])))
+    game = JudgedGame(*(array[0] for array in checked_games([array.to_numpy() for array in clicks], [rule])))
     if game.end < iteration:
         raise DataError(
             f"Decision {iteration} of user {user!r} on {function!r} has no label: only the first {game.end} "
@@ -157,7 +157,7 @@ def _game_up_to(ds: xr.Dataset, user: str, function: str, iteration: int, settin
     return game
 
 
-def _expected_score(game: Game, kernel: int, theta: Floats, axes: list[str]) -> xr.DataArray:
+def _expected_score(game: JudgedGame, kernel: int, theta: Floats, axes: list[str]) -> xr.DataArray:
     """The belief's mean over the first two axes, with any others held at the judged click."""
     shown = axes[:2]
     ticks = np.linspace(0, 1, SURFACE_POINTS)

@@ -8,8 +8,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from decisionstats._numerics.kernels import KERNELS
-from decisionstats._numerics.labelling import Labels, Rule
+from decisionstats._numerics.gp.kernels import KERNELS
+from decisionstats._numerics.pareto.labelling import Labels, Rule
 from decisionstats.dataset.schema import make_room
 from decisionstats.pareto.clicks import CORE_DIMS, GAME_DIMS, clicks_of, label_clicks
 from decisionstats.pareto.settings import Settings

@@ -9,8 +9,8 @@ import pandas as pd
 import xarray as xr
 
 from decisionstats._numerics.arrays import Floats
-from decisionstats._numerics.kernels import KERNELS
-from decisionstats._numerics.objectives import UNCERTAINTIES
+from decisionstats._numerics.gp.kernels import KERNELS
+from decisionstats._numerics.pareto.objectives import UNCERTAINTIES
 from decisionstats.dataset.frames import as_frame
 from decisionstats.dataset.schema import DIMS, observed, require_dataset, with_all_dims
 from decisionstats.errors import DataError, require_choice, require_level

@@ -11,10 +11,10 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from decisionstats._numerics.arrays import Floats
-from decisionstats._numerics.candidates import candidate_count, unit_candidates
-from decisionstats._numerics.kernels import KERNELS
-from decisionstats._numerics.labelling import Rule
-from decisionstats._numerics.objectives import UNCERTAINTIES
+from decisionstats._numerics.gp.kernels import KERNELS
+from decisionstats._numerics.pareto.candidates import candidate_count, unit_candidates
+from decisionstats._numerics.pareto.labelling import Rule
+from decisionstats._numerics.pareto.objectives import UNCERTAINTIES
 from decisionstats.errors import DataError, require_choice, require_count
 
 CONVENTIONS = ("scale_free", "paper")

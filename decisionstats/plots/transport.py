@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from decisionstats._numerics.arrays import Floats
-from decisionstats._numerics.wasserstein import cumulative_shares
+from decisionstats._numerics.transport.wasserstein import cumulative_shares
 from decisionstats.errors import DataError
 from decisionstats.plots.style import (
     BLACK,

@@ -9,7 +9,7 @@ import pandas as pd
 
 from decisionstats._numerics.arrays import Floats, Ints, Seed, draw_seed
 from decisionstats._numerics.multiplicity import ADJUSTMENTS, adjust_p_values
-from decisionstats._numerics.ranks import renumber
+from decisionstats._numerics.ranks.superiority import renumber
 from decisionstats._numerics.threads import map_threads
 from decisionstats.dataset.frames import as_frame, column_names
 from decisionstats.dataset.schema import spare_name
@@ -23,8 +23,8 @@ from decisionstats.formula import (
     complete_rows,
     model_frame,
 )
-from decisionstats.ranktests.comparison import COLUMNS, Comparison
 from decisionstats.ranktests.results import RankTest
+from decisionstats.ranktests.two_groups import COLUMNS, Comparison
 
 MAX_PERMUTATIONS = 10_000_000
 # Tests of fewer rows spend their time in Python, where threads only wait for each other.

@@ -8,7 +8,7 @@ import pandas as pd
 from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.multiplicity import ADJUSTMENTS
 from decisionstats.errors import require_choice
-from decisionstats.ranktests.comparison import Comparison
+from decisionstats.ranktests.two_groups import Comparison
 from decisionstats.results import Result, Summary, counted, format_number, format_p, format_table, result
 
 

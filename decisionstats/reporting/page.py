@@ -11,8 +11,8 @@ import numpy as np
 import xarray as xr
 
 from decisionstats._numerics.arrays import Seed
-from decisionstats.dataset.replacing import replacing
 from decisionstats.dataset.schema import observed, require_dataset, require_variables, with_all_dims
+from decisionstats.dataset.storage.replacing import replacing
 from decisionstats.errors import DataError, require_count
 from decisionstats.reporting.parts import Page
 

@@ -11,11 +11,11 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from decisionstats._numerics.acquisition import next_point
 from decisionstats._numerics.arrays import Floats, Seed
-from decisionstats._numerics.candidates import unit_candidates
 from decisionstats._numerics.compiled import announce_compilation
-from decisionstats._numerics.gp_fit import MOST_DECISIONS, prior_mode
+from decisionstats._numerics.gp.acquisition import next_point
+from decisionstats._numerics.gp.fitting import MOST_DECISIONS, prior_mode
+from decisionstats._numerics.pareto.candidates import unit_candidates
 from decisionstats.dataset.frames import as_frame
 from decisionstats.dataset.schema import require_variables
 from decisionstats.errors import DataError

@@ -11,11 +11,11 @@ import xarray as xr
 
 from decisionstats._numerics.arrays import Floats, Seed, draw_seed
 from decisionstats._numerics.threads import with_progress
-from decisionstats.dataset.boxes import Bounds, given_boxes
-from decisionstats.dataset.cube import MAX_VALUES
 from decisionstats.dataset.functions import Benchmark, benchmark
-from decisionstats.dataset.places import natural_key
-from decisionstats.dataset.problems import Problems
+from decisionstats.dataset.reading.boxes import Bounds, given_boxes
+from decisionstats.dataset.reading.cube import MAX_VALUES
+from decisionstats.dataset.reading.places import natural_key
+from decisionstats.dataset.reading.problems import Problems
 from decisionstats.dataset.schema import DIMS, direction
 from decisionstats.errors import DataError, require_choice, require_count
 from decisionstats.search.agents import MixingAgent

@@ -9,10 +9,10 @@ import pandas as pd
 
 from decisionstats._numerics.arrays import Floats, Ints, Seed
 from decisionstats._numerics.compiled import announce_compilation
-from decisionstats._numerics.silhouette import silhouettes
 from decisionstats._numerics.threads import map_threads
-from decisionstats._numerics.wasserstein import cumulative_shares, pairwise_distances
-from decisionstats._numerics.wasserstein_kmeans import costs_to_barycenters, distinct_histograms, kmeans
+from decisionstats._numerics.transport.kmeans import costs_to_barycenters, distinct_histograms, kmeans
+from decisionstats._numerics.transport.silhouette import silhouettes
+from decisionstats._numerics.transport.wasserstein import cumulative_shares, pairwise_distances
 from decisionstats.errors import DataError, require_choice, require_count
 from decisionstats.transport.counts import as_histograms
 from decisionstats.transport.distances import require_pairwise, wasserstein_barycenter

@@ -9,7 +9,7 @@ import xarray as xr
 
 from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.compiled import announce_compilation
-from decisionstats._numerics.wasserstein import barycenter, cumulative_shares, pairwise_distances
+from decisionstats._numerics.transport.wasserstein import barycenter, cumulative_shares, pairwise_distances
 from decisionstats.errors import DataError, require_choice
 from decisionstats.transport.counts import as_histograms, bin_positions
 from decisionstats.transport.results import Barycenter, Histograms

@@ -99,7 +99,7 @@ def test_many_independent_rows_agree_with_mann_whitney():
 def test_very_long_games_sample_their_strata(monkeypatch):
     data = simulated_study(np.random.default_rng(5), players=14, functions=130)
     sampled = one_row(data).p_value
-    monkeypatch.setattr("decisionstats._numerics.player_permutation.COVARIANCE_ROWS", 10**6)
+    monkeypatch.setattr("decisionstats._numerics.ranks.player_permutation.COVARIANCE_ROWS", 10**6)
     assert sampled == pytest.approx(one_row(data).p_value, abs=0.02)
 
 

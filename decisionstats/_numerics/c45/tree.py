@@ -1,0 +1,120 @@
+"""Quinlan's C4.5, with the choices of Weka's J48: fit a tree to arrays, and send cases down it."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from decisionstats._numerics.arrays import Floats, Ints
+from decisionstats._numerics.c45.growth import NONE, ROUNDING, grow, prune, surviving
+from decisionstats._numerics.compiled import compiled
+
+MANY_LEVELS = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """A fitted tree, one entry a node. The root is node 0, and branches that no case took have no node."""
+
+    column: Ints
+    """The column that a node tests, or −1 at a leaf."""
+    threshold: Floats
+    """Values up to it take branch 0 and others branch 1. NaN where the branches are a column's levels."""
+    branch: Ints
+    """The branch of its parent that leads to a node."""
+    children: Ints
+    """Every node but the root, sorted by parent and then by branch."""
+    edges: Ints
+    """The children of node i are `children[edges[i]:edges[i + 1]]`."""
+    counts: Ints
+    """The training cases of each class, shaped (node, class)."""
+
+    def destinations(self, table: Floats) -> Ints:
+        """The node at which each case of a (column, case) table ends: a leaf, or the last on its way."""
+        return _descend(table, self.column, self.threshold, self.branch, self.children, self.edges)
+
+
+@compiled
+def _descend(
+    table: Floats, column: Ints, threshold: Floats, branch: Ints, children: Ints, edges: Ints
+) -> Ints:
+    ends = np.empty(table.shape[1], np.int64)
+    for case in range(len(ends)):
+        node = 0
+        while column[node] != NONE:
+            value = table[column[node], case]
+            wanted = np.int64(value) if np.isnan(threshold[node]) else np.int64(value > threshold[node])
+            low, high = edges[node], edges[node + 1]
+            while high - low > 1:
+                middle = (low + high) // 2
+                low, high = (middle, high) if branch[children[middle]] <= wanted else (low, middle)
+            if branch[children[low]] != wanted:
+                break
+            node = children[low]
+        ends[case] = node
+    return ends
+
+
+def _rank(column: Floats, codes: Ints, sorted_cases: Ints, values: Floats) -> None:
+    """Fill in each case's rank, the cases in order, and each rank's value.
+
+    Values that differ by rounding alone share a rank, so the tree does not depend on a column's unit.
+    """
+    order = np.argsort(column)
+    ordered = column[order]
+    rises = ordered[1:] / 2 - ordered[:-1] / 2 > ROUNDING / 2 * np.abs(ordered[1:])
+    ranks = np.concatenate([[0], np.cumsum(rises)])
+    codes[order] = ranks
+    sorted_cases[:] = ranks << 32 | order
+    values[: ranks[-1] + 1] = ordered[np.append(rises, True)] + 0.0  # −0 would print as such.
+
+
+def _level_order(column: Ints, classes: Ints, numeric_ranks: Ints) -> Ints:
+    """A column's levels from the rarest to the commonest, with ties settled by their cases, not their names.
+
+    Of equally large branches, pruning tries to raise the last. In J48 that is the last level declared.
+    """
+    totals = [np.bincount(column, weights) for weights in (*numeric_ranks, classes, None)]
+    return np.lexsort(totals)
+
+
+def fit_c45(table: Floats, levels: Ints, classes: Ints, confidence: float, min_cases: int) -> Structure:
+    """Grow and prune a tree.
+
+    `table` is shaped (column, case). A column with `levels` > 0 holds codes from 0, each of them in use, and
+    so does `classes`.
+    """
+    size = len(classes)
+    codes, sorted_cases = np.empty(table.shape, np.int64), np.empty(table.shape, np.int64)
+    values = np.empty(table.shape)  # What each code stands for: a number, or the level's code in `table`.
+    for index in np.flatnonzero(levels == 0):
+        _rank(table[index], codes[index], sorted_cases[index], values[index])
+    for index in np.flatnonzero(levels):
+        given = table[index].astype(np.int64)
+        order = _level_order(given, classes, codes[levels == 0])
+        _rank(np.argsort(order).astype(np.float64)[given], codes[index], sorted_cases[index], values[index])
+        values[index, : len(order)] = order
+    # An id-like column has a huge gain, which would shut every other column out if it entered the average.
+    in_average = levels < MANY_LEVELS * size
+    if not in_average.any():
+        in_average[:] = True
+    rows = np.arange(size, dtype=np.int64)
+    whole = np.arange(size + 1.0)
+    xlogx = whole * np.log2(np.maximum(whole, 1))
+    counts = np.zeros(classes.max() + 1, np.int64)
+    scratch = np.zeros((5, size), np.int64)
+
+    nodes = grow(
+        sorted_cases, codes, values, classes, counts, levels == 0, in_average, min_cases, xlogx, rows, scratch
+    )
+    z = NormalDist().inv_cdf(1 - confidence)
+    nodes = prune(nodes, codes, classes, counts, confidence, z, rows, scratch)
+    order, parents, node_counts = surviving(nodes, classes, len(counts), rows)
+
+    column, cut, branch = (nodes[field][order] for field in ("column", "cut", "branch"))
+    threshold = np.where((column != NONE) & (cut != NONE), values[column, cut], np.nan)
+    by_level = np.flatnonzero(cut[parents[1:]] == NONE) + 1
+    branch[by_level] = values[column[parents[by_level]], branch[by_level]]
+    children = np.lexsort((branch, parents))[1:]
+    edges = np.searchsorted(parents[1:], np.arange(len(order) + 1))
+    return Structure(column, threshold, branch, children, edges, node_counts)

@@ -1,0 +1,1 @@
+"""Choice models: the options' columns, the learners and the conditional logit."""

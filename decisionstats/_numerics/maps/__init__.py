@@ -1,0 +1,1 @@
+"""Decision maps: clustering one sequence, and the shapes of its clusters."""

@@ -1,0 +1,1 @@
+"""The Pareto label: candidates, objectives and the front."""

@@ -1,0 +1,1 @@
+"""Rank statistics and their null distributions."""

@@ -1,0 +1,1 @@
+"""Regression and mixed models: likelihoods, the Laplace step and the Gibbs sampler."""

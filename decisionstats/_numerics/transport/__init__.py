@@ -1,0 +1,1 @@
+"""Wasserstein distances, barycentres and clusters on a line."""

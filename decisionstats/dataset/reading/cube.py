@@ -1,0 +1,153 @@
+"""Lays a table's rows out on user × function × iteration."""
+
+import warnings
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from decisionstats._numerics.arrays import Bools, Floats, Ints
+from decisionstats.dataset.reading.places import Ids
+from decisionstats.dataset.reading.problems import listing
+from decisionstats.dataset.schema import DIMS
+from decisionstats.errors import DataError, DecisionStatsWarning
+
+MAX_CELLS = 50_000_000
+MAX_VALUES = 200_000_000
+_NUMBER_GAMES = "Pass number_games=True to call each user's games 1, 2, … instead."
+
+
+def check_size(users: Ids, functions: Ids, steps: Floats) -> None:
+    """Refuse a cube of more than MAX_CELLS cells, and say why it is so large."""
+    shape = len(users.names), len(functions.names), int(steps.max()) + 1
+    cells, rows = prod(shape), len(steps)
+    if cells <= max(20 * rows, 100_000) and cells <= MAX_CELLS:
+        return
+    games = len(pd.unique(users.codes * shape[1] + functions.codes))
+    own_names = shape[0] > 2 and games < 1.5 * shape[1]
+    size = (
+        f"{shape[0]:,} users × {shape[1]:,} functions × {shape[2]:,} iterations make {cells:,} cells "
+        f"for {rows:,} decisions"
+    )
+    cause = f"The games have different names for each user, so nearly all cells are empty. {_NUMBER_GAMES}"
+    if cells <= MAX_CELLS:
+        if own_names:
+            warnings.warn(f"{size}. {cause}", DecisionStatsWarning, stacklevel=4)
+        return
+    if not own_names:
+        cause = "Read the users in batches."
+        if games * shape[2] > 20 * rows:
+            cause = (
+                "The iterations run far beyond the length of a game. If they are times or a running "
+                "count, pass iteration=None to number each game's rows in their order."
+            )
+    raise DataError(f"{size}; the limit is {MAX_CELLS:,} cells. {cause}")
+
+
+class Cube:
+    """The cell of each row of a table."""
+
+    def __init__(self, users: Ids, functions: Ids, steps: Ints) -> None:
+        self.users, self.functions = users, functions
+        self.shape = len(users.names), len(functions.names), int(steps.max()) + 1
+        self.games = users.codes * self.shape[1] + functions.codes
+        self.cells = self.games * self.shape[2] + steps
+
+    @property
+    def coords(self) -> dict[str, Any]:
+        return {
+            "user": np.array(self.users.names, dtype=object),
+            "function": np.array(self.functions.names, dtype=object),
+            "iteration": np.arange(1, self.shape[2] + 1),
+        }
+
+    @cached_property
+    def _groupings(self) -> dict[tuple[str, ...], Ints]:
+        return {("user",): self.users.codes, ("function",): self.functions.codes, DIMS[:2]: self.games}
+
+    @cached_property
+    def _game_starts(self) -> Ints:
+        """The rows whose game is not that of the row before. They hold all that is constant in a game."""
+        return np.flatnonzero(np.diff(self.games, prepend=-1))
+
+    def _shape(self, dims: tuple[str, ...]) -> tuple[int, ...]:
+        return tuple(self.shape[DIMS.index(dim)] for dim in dims)
+
+    def require_room(self, variables: int) -> None:
+        """Refuse more than MAX_VALUES values in the variables that lie on all three dimensions."""
+        if variables * prod(self.shape) > MAX_VALUES:
+            raise DataError(
+                f"{variables} columns with a value for each of {prod(self.shape):,} cells are over the "
+                f"limit of {MAX_VALUES:,} values. Leave out the columns that you do not need, or read the "
+                "users in batches."
+            )
+
+    def fewest_dims(self, column: pd.Series) -> tuple[str, ...]:
+        """The first of (user), (function) and (user, function) that fixes the value, or else DIMS."""
+        if self.games.size > 1 and self.games[0] == self.games[1] and column.iloc[:2].nunique() == 2:
+            return DIMS
+        values = column.to_numpy() if isinstance(column.dtype, np.dtype) else pd.factorize(column)[0]
+        values = values.view(f"i{values.itemsize}")  # By their bits, missing values equal each other.
+        fitting = []
+        for dims in (DIMS[:2], ("user",), ("function",)):
+            groups = self._groupings[dims]
+            one_each = np.empty(prod(self._shape(dims)), values.dtype)
+            one_each[groups] = values
+            if np.array_equal(one_each[groups], values):
+                fitting.append(dims)
+            elif not fitting:
+                return DIMS
+        return min(fitting, key=len)
+
+    def spread(
+        self, values: np.ndarray, dims: tuple[str, ...] = DIMS, rows: Ints | slice = slice(None)
+    ) -> np.ndarray:
+        """The values of `rows` as an array on `dims`, padded with NaN. Whole numbers may become floats."""
+        places, shape = self._groupings.get(dims, self.cells)[rows], self._shape(dims)
+        size = prod(shape)
+        if values.dtype.kind in "biu" and np.bincount(places, minlength=size).all():
+            array = np.empty(size, values.dtype)
+        elif values.dtype.kind in "Mm":
+            array = np.full(size, "NaT", values.dtype)
+        else:
+            array = np.full((size, *values.shape[1:]), np.nan, object if values.dtype == object else float)
+        array[places] = values
+        return array.reshape(*shape, *values.shape[1:])
+
+    def variable(self, column: pd.Series, dims: tuple[str, ...], source: str) -> xr.Variable:
+        """An extra column as a variable that remembers its name in the table, and its categories."""
+        attrs: dict[str, Any] = {"column": source}
+        rows = slice(None) if dims == DIMS else self._game_starts
+        column = column.iloc[rows]
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            attrs |= {"categories": column.cat.categories.tolist(), "ordered": int(column.cat.ordered)}
+            values = np.asarray(column)
+        elif column.dtype.kind == "O":
+            # Equal texts share one object.
+            codes, distinct = pd.factorize(column)
+            values = np.append(distinct.to_numpy(object), np.nan)[codes]
+        elif column.dtype.kind in "biuf" and column.hasnans:
+            values = column.to_numpy(float, na_value=np.nan)
+        else:
+            values = column.to_numpy()
+        return xr.Variable(dims, self.spread(values, dims, rows), attrs)
+
+    def mask(self, chosen: Bools | bool = True) -> Bools:
+        """True in the cells of the chosen rows."""
+        mask = np.zeros(prod(self.shape), dtype=bool)
+        mask[self.cells] = chosen
+        return mask.reshape(self.shape)
+
+    def name_gaps(self, complete: Bools | bool) -> str:
+        """The first missing or incomplete decision of each game that goes on after it, in words."""
+        whole = self.mask(complete)
+        broken = np.argwhere((whole[..., 1:] & ~whole[..., :-1]).any(axis=-1))
+        names = (
+            f"iteration {whole[user, function].argmin() + 1} of user {self.users.names[user]!r} in function "
+            f"{self.functions.names[function]!r}"
+            for user, function in broken
+        )
+        return listing(names, len(broken))

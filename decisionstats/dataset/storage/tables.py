@@ -1,0 +1,31 @@
+"""Tables written for R and spreadsheets."""
+
+import csv
+import re
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from decisionstats.dataset.reading.values import FORMULA
+from decisionstats.dataset.storage.replacing import replacing
+
+
+def write_csv(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
+    """Write a frame, without its index, as a CSV file in which a spreadsheet runs nothing.
+
+    Text such as ``=1+1`` gets a leading apostrophe, which `read_decisions` takes off again.
+    """
+    safe = frame.rename(columns=_inert)
+    for position, (_, column) in enumerate(frame.items()):
+        if column.dtype.kind in "OU":
+            safe.isetitem(position, column.astype(object).map(_inert))
+    with replacing(Path(path)) as draft:
+        # The byte-order mark tells Excel that this is UTF-8.
+        safe.to_csv(
+            draft, index=False, quoting=csv.QUOTE_NONNUMERIC, encoding="utf-8-sig", lineterminator="\n"
+        )
+
+
+def _inert(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and re.match(FORMULA, cell) else cell
