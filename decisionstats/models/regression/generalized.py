@@ -14,6 +14,7 @@ from decisionstats.dataset.frames import column_names
 from decisionstats.errors import DataError
 from decisionstats.formula import model_frame
 from decisionstats.models.regression.families import find_family
+from decisionstats.models.regression.inference import Wald
 from decisionstats.models.regression.likelihood import LikelihoodFit
 from decisionstats.models.regression.parameters import Parameters
 from decisionstats.models.regression.problem import Problem, listed, require_variation, set_up, warn_of
@@ -113,7 +114,8 @@ def glm(
         loglik=_loglik(problem, x @ fit.params, fit.deviance),
         covariance=transform @ covariance @ transform.T,
         is_untestable=is_untestable,
-        df=float(df),
+        inference=Wald(float(df)),
+        weights=problem.weights,
         dispersion=float(fit.scale),
         cluster=column,
         unclustered_covariance=transform @ plain @ transform.T,

@@ -2,29 +2,13 @@
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from decisionstats._numerics.arrays import Bools, Floats
 from decisionstats.formula.design import Matrices
 from decisionstats.models.regression.fitted import Regression
+from decisionstats.models.regression.inference import Inference, JointTest, t_table
 from decisionstats.models.regression.parameters import spread_table, spreads
-from decisionstats.results import Summary, counted, format_number, format_table, result
-
-
-def wald_table(estimates: Floats, errors: Floats, df: float, level: float) -> pd.DataFrame:
-    """Tests against 0 and intervals, from the t distribution; with infinite `df`, the normal."""
-    margin = special.stdtrit(df, (1 + level) / 2) * errors
-    statistic = estimates / np.where(errors > 0, errors, np.nan)
-    return pd.DataFrame(
-        {
-            "estimate": estimates,
-            "std_error": errors,
-            "statistic": statistic,
-            "p_value": 2 * special.stdtr(df, -abs(statistic)),
-            "conf_low": estimates - margin,
-            "conf_high": estimates + margin,
-        }
-    )
+from decisionstats.results import Summary, format_number, format_p, format_table, result
 
 
 @result
@@ -37,8 +21,8 @@ class LikelihoodFit(Regression):
         The maximised log-likelihood, with all its constants, as R's `logLik` gives it.
     covariance : ndarray
         The covariance of the estimates of `terms`.
-    df : float
-        The degrees of freedom of the t tests; infinite for z tests.
+    weights : ndarray
+        Each row's weight in the likelihood: its `weights=`, times its trials if it is binomial.
     dispersion : float
         The residual variance (gaussian), the squared coefficient of variation (gamma), or 1.
     singular : bool
@@ -50,11 +34,17 @@ class LikelihoodFit(Regression):
     loglik: float
     covariance: Floats
     is_untestable: Bools
-    df: float
+    inference: Inference
+    weights: Floats
     dispersion: float
     singular: bool = False
     cluster: str | None = None
     unclustered_covariance: Floats | None = None
+
+    @property
+    def df(self) -> float:
+        """The fewest degrees of freedom of any coefficient; infinite for z tests. `tidy` has each one's."""
+        return float(self._coefficient_table(0.95)["df"].min())
 
     @property
     def n_parameters(self) -> int:
@@ -77,26 +67,58 @@ class LikelihoodFit(Regression):
 
     def summary(self) -> Summary:
         """The model, its fit, its estimates and any warnings, laid out as in R."""
-        title = (
-            "Mixed model by maximum likelihood (Laplace)"
-            if self.design.groups
-            else "Generalised linear model"
-        )
-        lines = self._heading(title + ", NOT CONVERGED" * (not self.converged))
-        lines.append(f"Log-likelihood {self.loglik:.2f}, AIC {self.aic:.1f}, BIC {self.bic:.1f}")
-        if self.family.has_dispersion:
-            name = "Residual SD" if self.family.name == "gaussian" else "Residual coefficient of variation"
-            lines.append(f"{name}: {format_number(self.dispersion**0.5)}")
+        lines = self._heading(self._title() if self.converged else f"{self._title()}, NOT CONVERGED")
+        lines += self._fit_lines()
         if self.design.groups:
             lines += ["", "Group effects:", format_table(self.group_sds()[["term", "estimate"]])]
-        tests = "z tests" if np.isinf(self.df) else f"t tests on {counted(int(self.df), 'degree')} of freedom"
+        table = self.tidy()
+        table["p_value"] = table["p_value"].map(format_p)
+        if not np.isfinite(table["df"]).any():
+            table = table.drop(columns="df")
         clustered = f"standard errors clustered by {self.cluster}; " if self.cluster else ""
-        lines += ["", f"Coefficients ({clustered}{tests}; 95% intervals):", format_table(self.tidy())]
+        lines += ["", f"Coefficients ({clustered}{self.inference.name}; 95% intervals):", format_table(table)]
         return Summary("\n".join(lines + [f"\nWarning: {note}" for note in self.notes]))
+
+    def _title(self) -> str:
+        """The summary's first line."""
+        if self.design.groups:
+            return "Mixed model by maximum likelihood (Laplace)"
+        return "Generalised linear model"
+
+    def _fit_lines(self) -> list[str]:
+        """The summary's lines on how well the model fits."""
+        return [self._likelihood_line(), *self._spread_lines()]
+
+    def _likelihood_line(self) -> str:
+        return f"Log-likelihood {self.loglik:.2f}, AIC {self.aic:.1f}, BIC {self.bic:.1f}"
+
+    def _spread_lines(self) -> list[str]:
+        if not self.family.has_dispersion:
+            return []
+        name = "Residual SD" if self.family.name == "gaussian" else "Residual coefficient of variation"
+        return [f"{name}: {format_number(self.dispersion**0.5)}"]
+
+    def _test_each(self, contrasts: Floats, level: float, values: Floats | None = None) -> pd.DataFrame:
+        """A t test and interval for each row of `contrasts`, whose columns are `terms`.
+
+        For the delta method, `contrasts` are the gradients of `values`.
+        """
+        if values is None:
+            values = contrasts @ self.parameters.coefficients[0]
+        errors = np.sqrt(np.sum(contrasts @ self.covariance * contrasts, axis=1).clip(0))
+        errors[self._lacks_error(contrasts)] = np.nan
+        return t_table(values, errors, self.inference.df(contrasts), level)
+
+    def _test_jointly(self, contrasts: Floats) -> JointTest:
+        """The test that all the rows of `contrasts`, which are linearly independent, are 0."""
+        if self._lacks_error(contrasts).any():
+            return JointTest(np.nan, len(contrasts), np.nan, np.nan)
+        return self.inference.joint(contrasts, self.parameters.coefficients[0], self.covariance)
 
     def _coefficient_table(self, level: float) -> pd.DataFrame:
         errors = np.sqrt(np.where(self.is_untestable, np.nan, np.diag(self.covariance)))
-        return wald_table(self.parameters.coefficients[0], errors, self.df, level)
+        df = self.inference.df(np.eye(len(errors)))
+        return t_table(self.parameters.coefficients[0], errors, df, level)
 
     def _effect_tables(self, level: float) -> list[pd.DataFrame]:
         from decisionstats._numerics.compiled import announce_compilation
@@ -104,12 +126,12 @@ class LikelihoodFit(Regression):
 
         matrices = self._matrices(self.rows)
         eta = self.parameters.predictor(matrices)[0]
-        weights = self.family.derivatives(self.response, self.trials, eta, self.dispersion)[2]
+        weights = self.family.derivatives(self.response, self.weights, eta, self.dispersion)[2]
         covariances = [covariance[0] for covariance in self.parameters.covariances]
         with announce_compilation():
             sds = Groups(matrices.effects, matrices.codes).conditional_sds(covariances, weights)
         return [
-            wald_table(effects.ravel(), sd.ravel(), np.inf, level).drop(columns=["statistic", "p_value"])
+            t_table(effects.ravel(), sd.ravel(), np.inf, level).drop(columns=["statistic", "df", "p_value"])
             for effects, sd in zip(self.parameters.effects, sds, strict=True)
         ]
 
@@ -131,14 +153,13 @@ class LikelihoodFit(Regression):
         return own > np.sum(gradients @ plain * gradients, axis=1) / 2
 
     def _infer(self, averages: Floats, level: float, is_mean: bool) -> pd.DataFrame:
-        values, gradients = averages[:, 0], averages[:, 1:]
-        errors = np.sqrt(np.einsum("ia,ab,ib->i", gradients, self.covariance, gradients).clip(0))
-        errors[self._lacks_error(gradients)] = np.nan
+        table = self._test_each(averages[:, 1:], level, averages[:, 0])
         if not is_mean:
-            return wald_table(values, errors, self.df, level)
+            return table
+        values, errors, df = (table[name].to_numpy() for name in ("estimate", "std_error", "df"))
         # An interval on the link scale keeps a probability between 0 and 1.
         with np.errstate(all="ignore"):
             eta = self.family.to_link(values)
-            linked = wald_table(eta, errors / self.family.slope(eta), self.df, level)
+            linked = t_table(eta, errors / self.family.slope(eta), df, level)
         bounds = {name: self.family.mean(linked[name].to_numpy()) for name in ("conf_low", "conf_high")}
         return pd.DataFrame({"estimate": values, "std_error": errors} | bounds)

@@ -13,6 +13,7 @@ from decisionstats.errors import DataError
 from decisionstats.formula import model_frame
 from decisionstats.formula.design import Matrices
 from decisionstats.models.regression.families import find_family
+from decisionstats.models.regression.inference import Wald
 from decisionstats.models.regression.likelihood import LikelihoodFit
 from decisionstats.models.regression.parameters import Parameters
 from decisionstats.models.regression.problem import Problem, listed, require_variation, set_up, warn_of
@@ -87,7 +88,8 @@ def glmer(
         loglik=float(found.loglik - len(x) * np.log(unit)),
         covariance=unit**2 * transform @ found.covariance @ transform.T,
         is_untestable=is_infinite | ~(np.diag(found.covariance) > 0).all(),
-        df=np.inf,
+        inference=Wald(),
+        weights=problem.weights,
         dispersion=float(found.dispersion * unit**2),
         singular=bool(singular),
     )

@@ -1,6 +1,5 @@
 """From a formula and data to checked arrays, the first step of every regression."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -10,7 +9,7 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Bools, Floats
 from decisionstats._numerics.regression.identifiability import find_separation, independent_columns
-from decisionstats.errors import DataError, DecisionStatsWarning
+from decisionstats.errors import DataError, Note, warn
 from decisionstats.formula import Factor, ModelFrame, code_binary
 from decisionstats.formula.design import INTERCEPT, Design, Matrices, learn_design
 from decisionstats.models.regression.families import Family
@@ -27,6 +26,7 @@ class Problem:
     family: Family
     y: Floats
     trials: Floats
+    weights: Floats  # R's prior weights: `weights=`, times the trials of a binomial row
     event: str | None
 
     @property
@@ -39,7 +39,7 @@ class Problem:
         kept = ("frame", "design", "is_estimable", "family", "trials", "event")
         return {"response": self.y} | {name: getattr(self, name) for name in kept}
 
-    def alias_notes(self) -> list[str]:
+    def alias_notes(self) -> list[Note]:
         """A note on the columns that were left out, if any."""
         aliased = list(compress(self.design.names, ~self.is_estimable))
         note = (
@@ -47,9 +47,9 @@ class Problem:
             "combination of "
             "earlier terms in these rows. Remove the repeated predictor or the interaction with empty cells."
         )
-        return [note] * bool(aliased)
+        return [Note(note, kind="aliased")] if aliased else []
 
-    def separation(self) -> tuple[Bools, list[str]]:
+    def separation(self) -> tuple[Bools, list[Note]]:
         """The coefficients that have no finite estimate, and a note if there are any."""
         is_infinite, is_cause = find_separation(self.matrices.fixed, self.family.unbounded_sides(self.y))
         causes = [name for name in compress(self.names, is_cause) if name != INTERCEPT]
@@ -60,7 +60,7 @@ class Problem:
             f"standard error are really infinite and the fit has not converged. {remedy} the term or "
             "merge levels."
         )
-        return is_infinite, [note] * bool(is_infinite.any())
+        return is_infinite, [Note(note, kind="separation")] if is_infinite.any() else []
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:
@@ -70,8 +70,7 @@ def listed(names: Sequence[str], most: int = 8) -> str:
 
 def warn_of(notes: Iterable[str]) -> None:
     """Raise each note as a warning at the line that called the public function."""
-    for note in notes:
-        warnings.warn(note, DecisionStatsWarning, stacklevel=3)
+    warn(*notes)  # type: ignore[arg-type]
 
 
 def _refuse(frame: ModelFrame, is_bad: Bools, need: str, remedy: str) -> None:
@@ -147,7 +146,7 @@ def set_up(frame: ModelFrame, family: Family, event: object) -> Problem:
         )
     if not is_estimable.all():
         matrices = matrices._replace(fixed=matrices.fixed[:, is_estimable])
-    problem = Problem(frame, design, matrices, is_estimable, family, y, trials, event_name)
+    problem = Problem(frame, design, matrices, is_estimable, family, y, trials, trials, event_name)
     _check_groups(problem)
     return problem
 
