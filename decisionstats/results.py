@@ -1,5 +1,8 @@
 """What every result shares: a table, a printed summary, a plot and a notebook view."""
 
+import re
+import sys
+import unicodedata
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from html import escape
@@ -9,6 +12,17 @@ import pandas as pd
 
 T = TypeVar("T")
 
+P_VALUE_COLUMN = re.compile(r"^p$|p_value|p_adjusted")
+SMALLEST_P = 2e-16  # as in R
+PLAIN_SYMBOLS = {
+    **dict.fromkeys("−–—─", "-"),
+    **dict.fromkeys("│├└", "|"),
+    **dict.fromkeys("‘’", "'"),
+    **dict.fromkeys("“”", '"'),
+    **{"≤": "<=", "≥": ">=", "≠": "!=", "≈": "~", "±": "+/-", "×": "x", "·": "*"},
+    **{"→": "->", "←": "<-", "√": "sqrt", "∞": "inf"},
+}
+
 
 @dataclass_transform(frozen_default=True, eq_default=False)
 def result(cls: type[T]) -> type[T]:
@@ -16,11 +30,35 @@ def result(cls: type[T]) -> type[T]:
     return dataclass(frozen=True, eq=False, repr=False)(cls)
 
 
+def printable(text: str) -> str:
+    """The text, with whatever standard output cannot encode spelled out: χ as chi, 刘 as \\u5218."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    lacking = (character for character in set(text) if not character.encode(encoding, "ignore"))
+    spelled = text.translate({ord(character): _spelled(character) for character in lacking})
+    return spelled.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def _spelled(character: str) -> str:
+    if character in PLAIN_SYMBOLS:
+        return PLAIN_SYMBOLS[character]
+    if greek := re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(character, "")):
+        name = greek[2].lower().replace("lamda", "lambda")
+        return name if greek[1] == "SMALL" else name.title()
+    return unicodedata.normalize("NFKC", character)  # ₂ as 2
+
+
 class Summary(str):
-    """Text that shows the same whether it is printed or is the last line of a notebook cell."""
+    """Text that prints in any encoding, and shows the same as the last line of a notebook cell."""
+
+    def __str__(self) -> str:
+        return printable(self)
 
     def __repr__(self) -> str:
         return str(self)
+
+    def __html__(self) -> str:
+        """For templates, which would otherwise take the text as it prints."""
+        return escape(self)
 
 
 class Result(ABC):
@@ -56,8 +94,17 @@ def format_p(p: float) -> str:
 
 
 def format_table(table: pd.DataFrame) -> str:
-    """A table as aligned text, with missing values left blank."""
-    return table.to_string(index=False, float_format=format_number, na_rep="")
+    """A table as aligned text, with missing values left blank. No p-value is shown as 0."""
+    formatters = {
+        name: _format_precise_p
+        for name, dtype in table.dtypes.items()
+        if dtype.kind == "f" and P_VALUE_COLUMN.search(str(name))
+    }
+    return table.to_string(index=False, float_format=format_number, formatters=formatters, na_rep="")
+
+
+def _format_precise_p(p: float) -> str:
+    return f"<{SMALLEST_P:g}" if p < SMALLEST_P else format_number(p)
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
