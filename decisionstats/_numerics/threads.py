@@ -1,38 +1,92 @@
-"""Run compiled work on all cores, with a progress bar and a prompt answer to Ctrl-C."""
+"""Run many tasks on threads or an executor, with progress and a prompt answer to Ctrl-C."""
 
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+import math
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from typing import Any
 
 from joblib import cpu_count
 from tqdm import tqdm
 
+from decisionstats._numerics.background import Outcome, Task, outcome_of, start_tasks
 from decisionstats._numerics.compiled import announce_compilation
-from decisionstats.errors import require_count
-
-Task = TypeVar("Task")
-Outcome = TypeVar("Outcome")
+from decisionstats.errors import DataError, require_count
 
 QUIET_SECONDS = 2.0
+QUIET_SECONDS_IN_A_LOG = 30.0
+# An executor is sent `work`, with whatever data that holds, once for each batch.
+MOST_BATCHES = 128
 
 
 def with_progress(items: Iterable[Task], total: int, description: str | None) -> Iterable[Task]:
-    """Show a bar once the work has lasted long enough to wonder; None shows nothing."""
-    if description is None:
+    """Show progress once the work has lasted long enough to wonder; None shows nothing.
+
+    A terminal or notebook gets a bar. A log or pipe gets at most three plain lines.
+    """
+    if description is None or sys.stderr is None:
         return items
+    is_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    if not (is_notebook or sys.stderr.isatty()):
+        return _with_log_lines(items, total, description)
     layout = "{l_bar}{bar}| {elapsed}<{remaining}"
     return tqdm(items, description, total, leave=False, delay=QUIET_SECONDS, mininterval=1, bar_format=layout)
+
+
+def _with_log_lines(items: Iterable[Task], total: int, description: str) -> Iterator[Task]:
+    started, quarters_told = time.monotonic(), 0
+    for done, item in enumerate(items):
+        seconds, quarters = time.monotonic() - started, 4 * done // total
+        if quarters > quarters_told and seconds >= QUIET_SECONDS_IN_A_LOG:
+            quarters_told = quarters
+            print(f"{description}: {done / total:.0%} after {seconds:.0f} s", file=sys.stderr)
+        yield item
 
 
 def map_threads(
     work: Callable[[Task], Outcome], tasks: Sequence[Task], workers: int | None, description: str | None
 ) -> list[Outcome]:
-    """`work` on each task, in order. Ctrl-C cannot stop a running task, so keep each one short."""
+    """`work` on each task, in order. After Ctrl-C or an error, running tasks finish and no others start."""
     if workers is not None:
         require_count("workers", workers)
     with announce_compilation():
-        pool = ThreadPoolExecutor(workers or cpu_count())
-        try:
-            return list(with_progress(pool.map(work, tasks), len(tasks), description))
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+        return _gather(start_tasks(work, tasks, workers or cpu_count()), description)
+
+
+def map_tasks(
+    work: Callable[[Task], Outcome],
+    tasks: Sequence[Task],
+    *,
+    workers: int | None = None,
+    executor: Any = None,
+    description: str | None = None,
+) -> list[Outcome]:
+    """`work` on each task, in order: on `executor` if there is one, and otherwise on `workers` threads.
+
+    `executor` is a Dask client, or has the `submit` of `concurrent.futures`. It may be other processes, so
+    `work` is a module's function or a `functools.partial` of one.
+    """
+    if executor is None:
+        return map_threads(work, tasks, workers, description)
+    if hasattr(executor, "get_executor"):
+        executor = executor.get_executor(pure=False)
+    if isinstance(executor, type) or not hasattr(executor, "submit"):
+        raise DataError(f"executor must be a concurrent.futures.Executor or a Dask client, not {executor!r}.")
+    size = max(1, math.ceil(len(tasks) / MOST_BATCHES))
+    futures = [
+        executor.submit(_run_batch, work, tasks[first : first + size]) for first in range(0, len(tasks), size)
+    ]
+    return [outcome for batch in _gather(futures, description) for outcome in batch]
+
+
+def _run_batch(work: Callable[[Task], Outcome], batch: Sequence[Task]) -> list[Outcome]:
+    return [work(task) for task in batch]
+
+
+def _gather(futures: list[Future[Outcome]], description: str | None) -> list[Outcome]:
+    try:
+        return [outcome_of(future) for future in with_progress(futures, len(futures), description)]
+    finally:
+        for future in futures:
+            future.cancel()

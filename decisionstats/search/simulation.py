@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Iterable, Mapping
-from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from decisionstats._numerics.arrays import Floats, Seed, draw_seed
-from decisionstats._numerics.threads import with_progress
+from decisionstats._numerics.threads import map_tasks, with_progress
 from decisionstats.dataset.functions import Benchmark, benchmark
 from decisionstats.dataset.reading.boxes import Bounds, given_boxes
 from decisionstats.dataset.reading.cube import MAX_VALUES
@@ -33,7 +32,7 @@ def simulate_search(
     maximize: bool = True,
     starts: int = 3,
     rng: Seed = None,
-    executor: Executor | None = None,
+    executor: Any = None,
 ) -> xr.Dataset:
     """Let every agent play every function, from the same random starts in each run.
 
@@ -57,8 +56,8 @@ def simulate_search(
         The uniform draws that open a game.
     rng : int or numpy.random.Generator, optional
         With the same seed, a play does not depend on which other agents, functions or runs are simulated.
-    executor : concurrent.futures.Executor, optional
-        Where to play, such as a process pool or a Dask client's ``get_executor()``. The result is the same.
+    executor : concurrent.futures.Executor or Dask client, optional
+        Where to play, such as a process pool. The result is the same.
 
     Returns
     -------
@@ -78,10 +77,6 @@ def simulate_search(
     require_count("starts", starts)
     require_count("budget", budget, least=starts + 1)
     require_choice("maximize", maximize, (True, False))
-    if executor is not None and not isinstance(executor, Executor):
-        raise DataError(
-            "executor must be a concurrent.futures.Executor; for Dask, pass client.get_executor()."
-        )
     objectives = _objectives(functions, maximize)
     boxes = _boxes(objectives, bounds)
     games = [Game(name, box[:, 0], box[:, 1], budget, maximize) for name, box in boxes.items()]
@@ -102,9 +97,12 @@ def simulate_search(
                 numbers = range(1, runs + 1)[first : first + together]
                 tasks.append(Plays(name, agent, game, objectives[game.name], numbers, starts, entropy))
                 places.append((row, slice(first, first + together), column))
-    played = map(Plays.play, tasks) if executor is None else executor.map(Plays.play, tasks)
+    if executor is None:  # users' functions and agents need not be safe in threads
+        played = [task.play() for task in with_progress(tasks, len(tasks), "Searching")]
+    else:
+        played = map_tasks(Plays.play, tasks, executor=executor, description="Searching")
     locations, scores, bo_steps = np.empty((*shape, len(games[0].lower))), np.empty(shape), np.empty(shape)
-    for place, outcome in zip(places, with_progress(played, len(tasks), "Searching"), strict=True):
+    for place, outcome in zip(places, played, strict=True):
         locations[place], scores[place], bo_steps[place] = outcome
     return _dataset(list(named_agents), games, locations, scores, bo_steps)
 

@@ -100,7 +100,7 @@ def test_executors_change_nothing():
         assert simulate(processes).identical(expected)
     loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
     with Client(n_workers=2, threads_per_worker=1, processes=False, **loopback) as client:
-        assert simulate(client.get_executor()).identical(expected)
+        assert simulate(client).identical(expected)
 
 
 @pytest.mark.parametrize(
@@ -143,7 +143,7 @@ def test_an_agents_own_error_is_placed():
         ({"agents": Stray}, r"ask\(\) gave \[99, 99\] \(agent 'Stray', run 1, iteration 4\)"),
         ({"budget": 3}, "at least 4"),
         ({"runs": 10**9}, "the limit is"),
-        ({"executor": 4}, "get_executor"),
+        ({"executor": 4}, "Dask client"),
     ],
 )
 def test_bad_input_is_named(options, message):
