@@ -1,0 +1,95 @@
+"""Each function's box and candidates, from what the dataset says of its task."""
+
+import math
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from decisionstats._numerics.arrays import Floats
+from decisionstats._numerics.pareto.candidates import (
+    MOST_AXES_WITH_REACH,
+    PER_AXIS,
+    Candidates,
+    Field,
+    board_candidates,
+    candidate_count,
+    field_candidates,
+    listed_candidates,
+)
+from decisionstats.dataset.reading.boxes import EDGE_SLACK
+from decisionstats.dataset.schema import bounds_of, with_all_dims
+from decisionstats.dataset.task import fields_of, reach_of
+from decisionstats.errors import DataError
+
+MOST_CANDIDATES = 100_000
+
+
+def search_fields(ds: xr.Dataset, candidates: Any = None) -> list[Field]:
+    """One field for each function; functions with the same box share theirs.
+
+    `candidates` is as in `label_pareto`. Given any, a board counts as a continuous field within its bounds.
+    """
+    if candidates is None:
+        lower, upper, tiles = fields_of(ds)
+    else:
+        lower, upper = (bound.to_numpy().astype(float) for bound in bounds_of(with_all_dims(ds)))
+        tiles = np.zeros(lower.shape, np.int64)
+    boxes, box_of = np.unique(np.stack([lower, upper, tiles], axis=1), axis=0, return_inverse=True)
+    reach = reach_of(ds)
+    fields = [_field(*box, reach, PER_AXIS if candidates is None else candidates) for box in boxes]
+    return [fields[box] for box in box_of.ravel()]
+
+
+def _field(lower: Floats, upper: Floats, tiles: Floats, reach: float, candidates: Any) -> Field:
+    # An empty or missing box holds nothing: a click in it is refused later, by name.
+    widths = np.where(upper > lower, upper - lower, np.nan)
+    unit_reach = None if math.isinf(reach) or np.isnan(widths).any() else reach / widths
+    if (tiles > 0).all():
+        return Field(lower, widths, board_candidates(tiles.astype(np.int64), unit_reach), is_board=True)
+    if np.isscalar(candidates):
+        return Field(lower, widths, _grid(len(lower), int(candidates), unit_reach))  # type: ignore[arg-type]
+    listed = _listed_points(candidates, len(lower))
+    unit = (listed - lower) / widths
+    if (outside := is_outside(unit)).any():
+        raise DataError(
+            f"The candidate {listed[outside.argmax()].tolist()} lies outside the bounds of a function. List "
+            "candidates in the task's own units, and label functions with different boxes separately."
+        )
+    return Field(lower, widths, listed_candidates(unit.T, unit_reach))
+
+
+def is_outside(unit: Floats) -> np.ndarray:
+    """Whether each (…, axis) point lies beyond the unit box, or is missing."""
+    return np.asarray(~((unit >= -EDGE_SLACK) & (unit <= 1 + EDGE_SLACK)).all(axis=-1))
+
+
+def _grid(axes: int, per_axis: int, reach: Floats | None) -> Candidates:
+    _require_few(candidate_count(axes, per_axis))
+    if reach is not None and axes > MOST_AXES_WITH_REACH:
+        raise DataError(
+            f"A reach on a continuous field works for at most {MOST_AXES_WITH_REACH} axes, and the task has "
+            f"{axes}. List the candidates."
+        )
+    return field_candidates(axes, per_axis, reach)
+
+
+def _listed_points(candidates: Any, axes: int) -> Floats:
+    remedy = f"give candidates as a number of cells an axis, or as rows of {axes} finite coordinates"
+    try:
+        points = np.asarray(candidates, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"The candidates are not numbers; {remedy}.") from error
+    points = points[:, None] if points.ndim == 1 and axes == 1 else points
+    if points.ndim != 2 or points.shape[1] != axes or len(points) < 2 or not np.isfinite(points).all():
+        raise DataError(f"Candidates of shape {points.shape} cannot be used; {remedy}, at least two.")
+    _require_few(len(points))
+    return points
+
+
+def _require_few(count: int) -> None:
+    if count > MOST_CANDIDATES:
+        raise DataError(
+            f"{count:,} candidates are more than the limit of {MOST_CANDIDATES:,}. Use fewer: a number "
+            f"counts the cells along each axis, so the usual {PER_AXIS} gives {PER_AXIS**2} on two axes."
+        )
