@@ -3,11 +3,13 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
 
+from decisionstats._numerics.background import interruptible
 from decisionstats._numerics.cache import cache_for
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -23,6 +25,7 @@ def compiler(**options: Any) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
         dispatcher._cache = cache_for(function)
+        dispatcher._compile_for_args = partial(interruptible, dispatcher._compile_for_args)
         return cast(F, dispatcher)
 
     return decorate

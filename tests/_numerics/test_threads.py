@@ -56,10 +56,27 @@ import threading
 from decisionstats._numerics.threads import map_tasks
 map_tasks(lambda _: (print("busy", flush=True), threading.Event().wait()), [1])
 """
+# Like the compiler's callbacks, this listener swallows an interrupt that is raised inside it.
+ENDLESS_COMPILE = """
+import time
+from numba.core import event
+from decisionstats._numerics.compiled import compiled
+class Deaf(event.Listener):
+    def on_start(self, _):
+        print("busy", flush=True)
+        while True:
+            try:
+                time.sleep(1)
+            except KeyboardInterrupt:
+                pass
+    on_end = on_start
+event.register("numba:compile", Deaf())
+compiled(lambda: 1)()
+"""
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends a POSIX signal")
-@pytest.mark.parametrize("script", [ENDLESS_TASK], ids=["task"])
+@pytest.mark.parametrize("script", [ENDLESS_TASK, ENDLESS_COMPILE], ids=["task", "compile"])
 def test_ctrl_c_ends_a_script_whose_work_never_would(script):
     listening = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
     command = [sys.executable, "-c", listening + script]
