@@ -1,1 +1,5 @@
-"""The decision dataset: its layout, reading, storage, history variables and examples."""
+"""The decision dataset: its layout, reading, storage, history and movement variables, and examples."""
+
+from decisionstats.dataset.functions import Benchmark
+
+__all__ = ["Benchmark"]

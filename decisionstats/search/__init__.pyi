@@ -1,6 +1,7 @@
 from .agents import BayesOpt as BayesOpt
 from .agents import CoinFlip as CoinFlip
 from .agents import RandomSearch as RandomSearch
+from .comparison import AgentComparison as AgentComparison
 from .comparison import compare_agents as compare_agents
 from .protocol import Agent as Agent
 from .protocol import Game as Game

@@ -16,7 +16,7 @@ from decisionstats.models.base import FittedModel
 from decisionstats.search.agents import MixingAgent
 from decisionstats.search.protocol import Game
 
-SUPPLIED = ("iteration", "function", "previous_score", *HISTORY_VARIABLES)
+SUPPLIED = ("iteration", "function", *HISTORY_VARIABLES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class SyntheticHuman(MixingAgent):
     ----------
     model
         A `tree`, `glm`, `glmer` or `bayes_glmer` of `pareto`. Its predictors are among `iteration`,
-        `function`, `previous_score` and the variables of `add_history`. `user` may be the group of a
+        `function` and the variables of `add_history`. `user` may be the group of a
         ``(… | user)`` term; the agent is then a new user.
     sample : bool
         Draw each step with the model's probability. By default the likelier class is taken, as in Candelieri
@@ -58,6 +58,13 @@ class SyntheticHuman(MixingAgent):
                 "SyntheticHuman needs a fitted model of a binary response, such as "
                 'tree("pareto ~ acr + iteration", ds).'
             )
+        if "habit" in self.model.predictors:
+            raise DataError(
+                "SyntheticHuman cannot use a pareto_model, or any model of habit: habit is fitted to all of "
+                "a player's clicks, later ones included, so no simulation has it before a decision. Fit "
+                'pareto itself with glm or glmer, such as glmer("pareto ~ acr_scaled + (1 | user)", ds, '
+                'family="binomial").'
+            )
         allowed = SUPPLIED if "user" in self._fixed_columns else (*SUPPLIED, "user")
         if lacking := [name for name in self.model.predictors if name not in allowed]:
             raise DataError(
@@ -87,10 +94,11 @@ class SyntheticHuman(MixingAgent):
             )
 
     def chances(self, game: Game, scores: Floats) -> Floats:
+        if scores.shape[1] < 2 and "score_change" in self.model.predictors:
+            raise DataError("The model needs score_change, and so two earlier scores; use starts=2 or more.")
         history = history_variables(np.column_stack([scores, np.full(len(scores), np.nan)]), game.maximize)
         supplied: dict[str, Any] = {name: values[:, -1] for name, values in history.items()} | {
             "iteration": scores.shape[1] + 1,
-            "previous_score": scores[:, -1],
             "function": game.name,
             "user": spare_name("simulated", self._known.get("user", ())),
         }

@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -70,3 +72,48 @@ def test_a_chunked_dataset_stays_lazy():
     lazy = dst.add_history(ds.chunk(user=1))
     assert lazy.acr.chunks
     xr.testing.assert_identical(lazy.compute(), dst.add_history(ds))
+
+
+def test_previous_score_and_its_change_need_only_their_own_decisions():
+    with pytest.warns(dst.DecisionStatsWarning):
+        table = dst.to_frame(dst.add_history(study([1, 3, np.nan, 5, 4, 9], [2, 2], maximize=False)))
+    nan = np.nan
+    np.testing.assert_array_equal(table["previous_score"], [nan, 1, nan, 5, 4, nan, 2])
+    np.testing.assert_array_equal(table["score_change"], [nan, nan, nan, nan, -1, nan, nan])
+
+
+@pytest.mark.parametrize("score", [0.1, 1 / 3, 1e-300, 1.7e300])
+def test_equal_scores_give_one_mean(score):
+    table = dst.to_frame(dst.add_history(study([score] * 12))).iloc[1:]
+    assert set(table["acr"]) == {score}
+    assert set(table["acr_scaled"]) == {0.5}
+
+
+@given(st.lists(st.integers(-(10**6), 10**6), min_size=2, max_size=12))
+def test_decimal_scores_give_the_nearest_number_to_the_exact_value(cents):
+    last = dst.to_frame(dst.add_history(study([*np.divide(cents, 100), 0]))).iloc[-1]
+    assert last["acr"] == float(Fraction(sum(cents), 100 * len(cents)))
+    assert last["total_reward"] == sum(cents) / 100
+    assert last["score_change"] == (cents[-1] - cents[-2]) / 100
+
+
+def test_the_order_of_scores_breaks_no_tie():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=15)
+    ds = dst.add_history(study(*([*rng.permutation(scores), 0] for _ in range(30))))
+    assert np.unique(ds.acr.sel(iteration=16)).size == 1
+    assert np.unique(ds.acr_scaled.sel(iteration=3)).tolist() == [0.5]
+
+
+@pytest.mark.parametrize("factor", [1e-300, 1e300])
+def test_the_scale_of_scores_changes_only_the_unit(factor):
+    scores = np.random.default_rng(0).normal(500, 100, 40)
+    plain, scaled = (dst.add_history(study(scores * one)) for one in (1, factor))
+    for name in ("acr", "total_reward", "best", "previous_score", "score_change"):
+        np.testing.assert_allclose(scaled[name] / factor, plain[name], rtol=1e-11)
+    xr.testing.assert_allclose(scaled[["stall", "acr_scaled"]], plain[["stall", "acr_scaled"]])
+
+
+def test_given_decisions_count_as_history_and_have_none():
+    ds = dst.add_history(study([1, 3, 8]).assign_coords(given=("user", [2])))
+    np.testing.assert_array_equal(ds.acr.values.ravel(), [np.nan, np.nan, 2])

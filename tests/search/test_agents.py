@@ -143,3 +143,9 @@ def test_a_function_unknown_to_the_model_is_refused(people):
 def test_bad_settings_are_named(make, message):
     with pytest.raises(dst.DataError, match=message):
         make()
+
+
+def test_a_model_of_habit_is_refused_with_the_reason():
+    table = pd.DataFrame({"pareto_cell": [0, 1, 0, 1, 1, 0], "habit": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6]})
+    with pytest.raises(dst.DataError, match=r"cannot use a pareto_model.*later ones included.*glmer"):
+        dst.SyntheticHuman(dst.tree("pareto_cell ~ habit", table))
