@@ -8,11 +8,12 @@ import click
 from decisionstats.cli.analysis import label, report
 from decisionstats.cli.games import export, play
 from decisionstats.cli.wording import in_options
-from decisionstats.errors import DecisionStatsError
+from decisionstats.errors import DecisionStatsError, DecisionStatsWarning
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    click.echo(f"Warning: {in_options(str(message))}", err=True)
+    text = in_options(message.note) if isinstance(message, DecisionStatsWarning) else message
+    click.echo(f"Warning: {text}", err=True)
 
 
 class _Commands(click.Group):
@@ -25,8 +26,10 @@ class _Commands(click.Group):
                 return super().invoke(ctx)
             except BrokenPipeError:
                 raise  # click ends quietly when the reader of a pipe has left
-            except (DecisionStatsError, OSError) as error:
-                raise click.ClickException(in_options(str(error))) from error
+            except DecisionStatsError as error:
+                raise click.ClickException(in_options(error.message)) from error
+            except OSError as error:
+                raise click.ClickException(str(error)) from error
 
 
 @click.group(

@@ -32,6 +32,18 @@ def _bounds(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) 
     return {name: _box(box) for name, _, box in (written.rpartition("=") for written in given)} or None
 
 
+def _tiles(ctx: click.Context, param: click.Parameter, given: str | None) -> Any:
+    if given is None:
+        return None
+    if given.lower() == "none":
+        return False
+    try:
+        counts = [int(count) for count in given.lower().replace("x", ",").split(",")]
+    except ValueError:
+        raise click.BadParameter(f"write 8, or 8,6 for each axis, or the word none; not {given!r}.") from None
+    return counts if len(counts) > 1 else counts[0]
+
+
 def _column_option(name: str, text: str) -> Callable[[Command], Command]:
     return click.option(f"--{name}", callback=_columns, metavar="COLUMN,...", help=text)
 
@@ -54,6 +66,16 @@ READING = {
         metavar="BOX",
         help="The search space: 0:800,0:600; or easy=0:1,0:1 once for each function; or benchmark.",
     ),
+    "choice": click.option("--choice", metavar="COLUMN", help="The chosen option, in place of a location."),
+    "offered": _column_option("offered", "The options on offer, where they vary."),
+    "tiles": click.option(
+        "--tiles",
+        callback=_tiles,
+        metavar="N,...",
+        help="A board's tiles along each axis, or none for a continuous field.  [default: from the clicks]",
+    ),
+    "reach": click.option("--reach", type=float, help="The longest step allowed, in the clicks' units."),
+    "given": click.option("--given", type=int, help="How many of a game's first rows were shown, not chosen."),
     "maximize": click.option(
         "--maximize/--minimize",
         default=None,

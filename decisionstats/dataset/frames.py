@@ -1,6 +1,9 @@
 """From a dataset to a table with one row for each decision."""
 
+import json
+import math
 from collections.abc import Iterable, Iterator
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -8,10 +11,11 @@ import pandas as pd
 import xarray as xr
 
 from decisionstats.dataset.schema import (
-    BOUNDS,
     DIMS,
     MAXIMIZE,
-    RECORDED,
+    SETTING,
+    has_options,
+    task_variables,
     bounds_of,
     make_room,
     observed,
@@ -19,6 +23,7 @@ from decisionstats.dataset.schema import (
     spare_name,
     with_all_dims,
 )
+from decisionstats.dataset.task import boards_in_clicks, choices_of, fields_of, given_of, reach_of
 from decisionstats.errors import DataError
 
 
@@ -30,8 +35,9 @@ def to_frame(ds: xr.Dataset, *, settings: bool = False) -> pd.DataFrame:
     ds : xarray.Dataset
         A decision dataset, or a selection from one.
     settings : bool
-        Add the bounds as columns (`lower_x1`, `upper_x1`, …), so that `read_decisions` needs no
-        arguments to read the table back.
+        Add the task as columns, so that `read_decisions` needs no arguments to read the table back: the
+        bounds (`lower_x1`, `upper_x1`, …) and, where they apply, `setting_tiles_x1`, …, `setting_reach`,
+        `setting_given`, `setting_options` and `setting_offered`.
 
     Returns
     -------
@@ -48,15 +54,42 @@ def to_frame(ds: xr.Dataset, *, settings: bool = False) -> pd.DataFrame:
     (['user', 'function', 'iteration', 'x1', 'x2', 'score'], 7800)
     """
     require_dataset(ds, "to_frame")
-    if settings and "location" in ds:
-        lower, upper = bounds_of(ds)
-        for axis in ds["axis"].to_numpy():
-            sides = {
-                f"lower_{axis}": lower.sel(axis=axis, drop=True),
-                f"upper_{axis}": upper.sel(axis=axis, drop=True),
-            }
-            ds = make_room(ds, sides).assign(sides)
+    if settings:
+        ds = with_all_dims(ds)
+        columns = _settings(ds)
+        ds = make_room(ds, columns).assign(columns)
     return _rows(ds, None)
+
+
+def _settings(ds: xr.Dataset) -> dict[str, Any]:
+    """The task as variables that have a value for each decision."""
+    columns: dict[str, Any] = {}
+    if "location" in ds:
+        lower, upper = bounds_of(ds)
+        tiles = fields_of(ds).tiles
+        # A continuous field goes without saying, unless its clicks would pass for a board's.
+        needs_tiles = tiles.any() or boards_in_clicks(ds)[0].any()
+        for position, axis in enumerate(ds["axis"].to_numpy()):
+            columns[f"lower_{axis}"] = lower.sel(axis=axis, drop=True)
+            columns[f"upper_{axis}"] = upper.sel(axis=axis, drop=True)
+            if needs_tiles:
+                columns[f"{SETTING}tiles_{axis}"] = "function", tiles[:, position]
+    if reach_of(ds) < math.inf:
+        columns[f"{SETTING}reach"] = reach_of(ds)
+    if given_of(ds):
+        columns[f"{SETTING}given"] = given_of(ds)
+    if has_options(ds):
+        options, chosen, offered = choices_of(ds)
+        columns[f"{SETTING}options"] = "user", np.full(ds.sizes["user"], _listed(options), dtype=object)
+        if offered is not None:
+            offers, offer_of = np.unique(offered.reshape(-1, len(options)), axis=0, return_inverse=True)
+            texts = np.array([_listed(compress(options, offer)) for offer in offers], dtype=object)
+            columns[f"{SETTING}offered"] = DIMS, texts[offer_of].reshape(chosen.shape)
+    return columns
+
+
+def _listed(options: Iterable[str]) -> str:
+    return json.dumps(list(options), ensure_ascii=False)
 
 
 def as_frame(data: Any, columns: Iterable[str] | None = None) -> pd.DataFrame:
@@ -104,8 +137,10 @@ def _columns(ds: xr.Dataset) -> Iterator[tuple[str, xr.Variable]]:
     coords = [name for name, values in ds.coords.items() if name not in DIMS and set(values.dims) & set(DIMS)]
     # Maximising goes without saying; a table of any other study must say so to be read back right.
     coords = [name for name in coords if name != MAXIMIZE]
-    coords += [MAXIMIZE] * bool(MAXIMIZE in ds.coords and (ds.variables[MAXIMIZE] == 0).any())
-    names = [name for name in (*DIMS, *ds.data_vars, *coords) if name not in (*BOUNDS, RECORDED)]
+    if MAXIMIZE in ds.coords and (ds.variables[MAXIMIZE] == 0).any():
+        coords.append(MAXIMIZE)
+    task = task_variables(ds)
+    names = [name for name in (*DIMS, *ds.data_vars, *coords) if name not in task]
     taken = set(names)
     for name in names:
         variable = ds.variables[name]

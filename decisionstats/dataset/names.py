@@ -4,9 +4,12 @@ from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from typing import Any
 
-from decisionstats.errors import DataError, Keyword, Message
+from decisionstats.errors import DataError, Keyword, Message, Note
 
 MOST_LISTED = 30
+# The key of a dataset's `encoding` that maps the table's names to the dataset's, such as z to score. It only
+# serves messages; as an attribute it would keep studies with other column names from being joined.
+RENAMED = "renamed_columns"
 MADE_BY = {
     "label_pareto": ("pareto", "pareto_cell", "habit", "chance", "front_distance", "dominated"),
     "add_history": ("acr", "total_reward", "best", "stall", "acr_scaled", "previous_score", "score_change"),
@@ -59,3 +62,13 @@ def require_columns(names: Iterable[str], known: Iterable[str], needed_by: str |
     for name in names:
         if name not in known:
             raise DataError(missing_column(name, known, needed_by))
+
+
+def renaming_note(kept_as: dict[str, str]) -> Note:
+    """Says that the package took the names of some of the study's own columns."""
+    moves = ", ".join(f"{name!r} is kept as {spare!r}" for name, spare in kept_as.items())
+    return Note(
+        f"The study's own column {moves}, since the package needs the name for a variable of its own. Use "
+        "the new name in formulas, or rename the column beforehand.",
+        kind="renamed",
+    )

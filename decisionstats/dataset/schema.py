@@ -16,11 +16,29 @@ BOUNDS = ("lower", "upper")
 RECORDED = "recorded"
 # A coordinate on user, not an attribute, so that joining studies cannot drop one's direction.
 MAXIMIZE = "maximize"
+# Starts the names of the columns in which a table keeps its task's tiles, reach, given rows and options.
+SETTING = "setting_"
+
+
+def has_options(ds: xr.Dataset) -> bool:
+    """Whether decisions are choices among named options."""
+    return "choice" in ds and "option" in ds.coords
+
+
+def task_variables(ds: xr.Dataset) -> list[str]:
+    """The variables that describe the task. A study's own columns of these names are not among them."""
+    own_dim = {"tiles": "axis", "tile_margin": "axis", "offered": "option"}
+    names = [name for name in (*BOUNDS, RECORDED) if name in ds]
+    names += [name for name, dim in own_dim.items() if name in ds and dim in ds[name].coords]
+    names = [name for name in names if name not in own_dim or "column" not in ds[name].attrs]
+    return names + [name for name in ("reach", "given") if name in ds.coords]
 
 
 def observed(ds: xr.Dataset) -> xr.DataArray:
     """True for real decisions and False for padding. Lazy if the dataset is."""
     names: list[Hashable] = [name for name in ("score", "location") if name in ds]
+    if has_options(ds):
+        names.append("choice")
     if not names and RECORDED in ds:
         return (ds[RECORDED] == 1).drop_attrs().transpose(*DIMS, missing_dims="ignore").rename(None)
     dims = [dim for dim in DIMS if dim in ds.dims]
@@ -116,8 +134,8 @@ def bounds_of(ds: xr.Dataset) -> tuple[xr.DataArray, xr.DataArray]:
 def per_function(ds: xr.Dataset, name: str) -> xr.DataArray:
     """A variable on (function, axis), also after ``where`` or ``concat`` has spread it."""
     spread = [dim for dim in ds[name].dims if dim not in ("function", "axis")]
-    values = ds[name].max(spread).compute()
-    if (ds[name].min(spread) < values).any():
+    values = ds[name].max(spread).compute() if spread else ds[name].compute()
+    if spread and (ds[name].min(spread) < values).any():
         subject = f"{name} bounds" if name in BOUNDS else "tiles"
         raise DataError(
             f"The {subject} of one function differ between users. Give tasks with different boxes "

@@ -19,8 +19,12 @@ import xarray as xr
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.boards import LEAST_CLICKS, find_tiles
-from decisionstats.dataset.schema import DIMS, bounds_of, per_function, with_all_dims
-from decisionstats.errors import DataError
+from decisionstats.dataset.schema import DIMS, bounds_of, per_function, task_variables, with_all_dims
+from decisionstats.dataset.schema import has_options as has_options
+from decisionstats.errors import DataError, Keyword, Note
+
+# Fewer clicks than this may well stay in one half of a field.
+MANY_CLICKS = 50
 
 
 class Fields(NamedTuple):
@@ -43,33 +47,90 @@ def fields_of(ds: xr.Dataset) -> Fields:
     """Each function's box and tiles. A dataset that does not record its boards has them found now."""
     ds = with_all_dims(ds)
     lower, upper = (bound.to_numpy().astype(float) for bound in bounds_of(ds))
-    if "tiles" in ds and "tile_margin" in ds:
+    if {"tiles", "tile_margin"} <= set(task_variables(ds)):
         tiles, margin = (
             np.nan_to_num(per_function(ds, name).to_numpy()) for name in ("tiles", "tile_margin")
         )
     else:
-        clicks = ds["location"].transpose("function", ..., "axis").to_numpy()
-        tiles, margin = find_boards([own.reshape(-1, own.shape[-1]) for own in clicks], lower, upper)
+        tiles, margin = boards_in_clicks(ds)
     is_board = tiles > 0
     tile_width = (upper - lower) / np.where(is_board, tiles - 1 + 2 * margin, 1)
     overhang = np.where(is_board, (0.5 - margin) * tile_width, 0)
     return Fields(lower - overhang, upper + overhang, tiles.astype(np.int64))
 
 
-def find_boards(clicks: list[Floats], lower: Floats, upper: Floats) -> tuple[Ints, Floats]:
-    """`tiles` and `tile_margin` from each function's (click, axis) locations, pooled over equal boxes."""
+def boards_in_clicks(ds: xr.Dataset) -> tuple[Ints, Floats]:
+    """`tiles` and `tile_margin` as the clicks show them, whatever the dataset records."""
+    lower, upper = (bound.to_numpy().astype(float) for bound in bounds_of(ds))
+    clicks = ds["location"].transpose("function", ..., "axis").to_numpy()
+    functions = np.repeat(np.arange(len(lower)), math.prod(clicks.shape[1:-1]))
+    return find_boards(clicks.reshape(-1, lower.shape[1]), functions, lower, upper)
+
+
+def find_boards(clicks: Floats, functions: Ints, lower: Floats, upper: Floats) -> tuple[Ints, Floats]:
+    """`tiles` and `tile_margin` from (click, axis) locations and their functions, pooled over equal boxes."""
     tiles, margin = np.zeros(lower.shape, np.int64), np.zeros(lower.shape)
     box_of = np.unique(np.hstack([lower, upper]), axis=0, return_inverse=True)[1].ravel()
-    for box in np.unique(box_of):
-        functions = np.flatnonzero(box_of == box)
-        pooled = np.concatenate([clicks[function] for function in functions])
-        with np.errstate(divide="ignore", invalid="ignore"):
-            unit = (pooled - lower[functions[0]]) / (upper - lower)[functions[0]]
-        unit = unit[np.isfinite(unit).all(axis=1)]
-        lattices = [find_tiles(axis) for axis in unit.T] if len(unit) >= LEAST_CLICKS else [None]
-        if None not in lattices:
-            tiles[functions], margin[functions] = np.transpose(np.array(lattices))
+    in_each_box = pd.Series(functions).groupby(box_of[functions]).indices if box_of.any() else {0: slice(None)}
+    for box, rows in in_each_box.items():
+        members = np.flatnonzero(box_of == box)
+        lattices = _lattices(clicks[rows], lower[members[0]], upper[members[0]])
+        if lattices:
+            tiles[members], margin[members] = np.transpose(lattices)
     return tiles, margin
+
+
+def _lattices(clicks: Floats, lower: Floats, upper: Floats) -> list[tuple[int, float]]:
+    """(tiles, margin) for every axis, or for none."""
+    lattices = []
+    for values, low, high in zip(clicks.T, lower, upper, strict=True):
+        values = values[~np.isnan(values)]
+        if len(values) < LEAST_CLICKS or not low < high:
+            return []
+        if (lattice := find_tiles((values - low) / (high - low))) is None:
+            return []
+        lattices.append(lattice)
+    return lattices
+
+
+def bounds_notes(ds: xr.Dataset) -> list[Note]:
+    """A note if some function's clicks use so little of its box that the bounds are probably wrong.
+
+    Bounds in the wrong units, or the screen's in place of the field's, make any clicks look rational.
+    Functions with few clicks are judged together with the others that have the same box.
+    """
+    if "location" not in ds or "lower" not in ds:
+        return []
+    ds = with_all_dims(ds)
+    lower, upper = (bound.to_numpy() for bound in bounds_of(ds))
+    clicks = ds["location"].transpose("axis", *DIMS).to_numpy()
+    low, high = (
+        np.array([extreme.reduce(extreme.reduce(axis, 0, initial=np.nan), -1, initial=np.nan) for axis in clicks]).T
+        for extreme in (np.fmin, np.fmax)
+    )
+    count = (~np.isnan(clicks[0])).sum(axis=(0, 2))
+    box_of = np.unique(np.hstack([lower, upper]), axis=0, return_inverse=True)[1].ravel()
+    group = np.where(count >= MANY_CLICKS, np.arange(len(count)), -1 - box_of)
+    low, high, count = (
+        pd.DataFrame(values).groupby(group).transform(pool).to_numpy()
+        for values, pool in ((low, "min"), (high, "max"), (count, "sum"))
+    )
+    is_narrow = (high - low < (upper - lower) / 2) & (count >= MANY_CLICKS)
+    if not is_narrow.any():
+        return []
+    function, axis = place = tuple(np.argwhere(is_narrow)[0])
+    others = int(is_narrow.any(axis=1).sum()) - 1
+    return [
+        Note(
+            f"In function {ds['function'].to_numpy()[function]!r}",
+            f" (and likewise in {others:,} more)" if others else "",
+            f", the clicks' {ds['axis'].to_numpy()[axis]} runs from {low[place]:g} to {high[place]:g}, under "
+            f"half of its bounds, {lower[place]:g} to {upper[place]:g}. Check that ",
+            Keyword("bounds"),
+            " is the field's box, in the clicks' units: too wide a box makes even random clicks look Pareto.",
+            kind="wide_bounds",
+        )
+    ]
 
 
 def reach_of(ds: xr.Dataset) -> float:
@@ -92,15 +153,11 @@ def _study_setting(ds: xr.Dataset, name: str, default: float) -> float:
     return float(stated[0]) if len(stated) else default
 
 
-def has_options(ds: xr.Dataset) -> bool:
-    """Whether decisions are choices among named options."""
-    return "choice" in ds and "option" in ds.coords
-
-
 def choices_of(ds: xr.Dataset) -> Choices:
     """The options' names, and each decision's choice and offer as positions among them."""
     ds = with_all_dims(ds)
     options, names = pd.Index(ds["option"].to_numpy()), ds["choice"].transpose(*DIMS).to_numpy()
     chosen = options.get_indexer(pd.Index(names.ravel(), dtype=object)).reshape(names.shape)
-    offered = (ds["offered"] == 1).transpose(*DIMS, "option").to_numpy() if "offered" in ds else None
+    varies = "offered" in task_variables(ds)
+    offered = (ds["offered"] == 1).transpose(*DIMS, "option").to_numpy() if varies else None
     return Choices([str(option) for option in options], chosen.astype(np.int64), offered)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from decisionstats.dataset.reading.assembly import assemble
+from decisionstats.dataset.reading.assembly import Stated, assemble
 from decisionstats.dataset.reading.columns import Columns
 from decisionstats.dataset.reading.decisions import read_decisions
 from decisionstats.dataset.reading.files import Cells
@@ -85,7 +85,7 @@ def _guessing_simulated() -> xr.Dataset:
 def _candelieri_clicks() -> xr.Dataset:
     ds = read_decisions(CLICKS.fetch(), user="username", location=["x1", "x2"], score="y", bounds="benchmark")
     # The other columns describe the workers, and no analysis needs them.
-    return ds[["location", "score", "lower", "upper"]]
+    return ds[["location", "score", "lower", "upper", "tiles", "tile_margin"]]
 
 
 def _candelieri_labels() -> xr.Dataset:
@@ -105,7 +105,7 @@ def _candelieri_labels() -> xr.Dataset:
         "location": None,
         "score": None,
     }
-    return assemble(Cells(table, typed=True), wanted)[0]
+    return assemble(Cells(table, typed=True), wanted, Stated())[0]
 
 
 def _higher_lower() -> xr.Dataset:

@@ -1,6 +1,5 @@
 """The box in which each function is searched."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
@@ -12,17 +11,30 @@ from decisionstats._numerics.arrays import Floats
 from decisionstats.dataset.functions import BENCHMARK_NAMES, benchmark
 from decisionstats.dataset.reading.places import Ids
 from decisionstats.dataset.reading.problems import Problems, listing
-from decisionstats.errors import DecisionStatsWarning
+from decisionstats.errors import Keyword, Message
 
 Bounds: TypeAlias = ArrayLike | Mapping[Any, ArrayLike] | str | None
 
 # A click on the edge may have been rounded to just beyond it, as in single precision. A share of the width.
 EDGE_SLACK = 1e-6
-MANY_CLICKS = 50
-_FORMS = (
-    "Give one (lower, upper) pair an axis, such as bounds=[(0, 800), (0, 600)]; a dict of such boxes by "
-    'function; or bounds="benchmark" for the ten named test functions.'
+_BY_FUNCTION = Keyword("bounds", {"easy": [(0, 1), (0, 1)], "hard": [(0, 9), (0, 9)]})
+_FORMS = Message(
+    "Give a lower and an upper bound for each axis, as in ",
+    Keyword("bounds", [(0, 800), (0, 600)]),
+    "; a box for each function, as in ",
+    _BY_FUNCTION,
+    "; or ",
+    Keyword("bounds", "benchmark"),
+    " for the ten named test functions.",
 )
+
+
+def by_function(settings: Mapping[Any, Any]) -> dict[str, Any]:
+    """The caller's settings under the functions' names, which are text and join several columns by "/"."""
+    return {
+        "/".join(map(str, key)) if isinstance(key, tuple) else str(key): setting
+        for key, setting in settings.items()
+    }
 
 
 def given_boxes(bounds: Bounds, functions: list[str], axes: int, problems: Problems) -> Floats:
@@ -32,19 +44,17 @@ def given_boxes(bounds: Bounds, functions: list[str], axes: int, problems: Probl
         bounds = {
             name: benchmark(name.lower()).bounds for name in functions if name.lower() in BENCHMARK_NAMES
         }
-        remedy = f'bounds="benchmark" knows {", ".join(BENCHMARK_NAMES)}; for others give a dict of boxes.'
+        known = f" knows {', '.join(BENCHMARK_NAMES)}; give others a box each, as in "
+        remedy = Message(Keyword("bounds", "benchmark"), known, _BY_FUNCTION, ".")
     else:
-        remedy = "Add a box for each to bounds=."
+        remedy = Message("Add a box for each to ", Keyword("bounds"), ".")
     if bounds is None:
-        problems.add(f"The locations have no bounds, and these are never guessed from the clicks. {_FORMS}")
+        problems.add("The locations have no bounds, and these are never guessed from the clicks. ", _FORMS)
     elif isinstance(bounds, Mapping):
-        by_name = {
-            "/".join(map(str, key)) if isinstance(key, tuple) else str(key): box
-            for key, box in bounds.items()
-        }
+        by_name = by_function(bounds)
         if missing := [name for name in functions if name not in by_name]:
             problems.add(
-                f"There are no bounds for function {listing(map(repr, missing), len(missing))}. {remedy}"
+                f"There are no bounds for function {listing(map(repr, missing), len(missing))}. ", remedy
             )
         for position, name in enumerate(functions):
             if name in by_name:
@@ -60,9 +70,9 @@ def _box(pairs: Any, axes: int, subject: str, problems: Problems) -> Floats | fl
     except (TypeError, ValueError):
         box = np.empty(0)
     if box.shape != (axes, 2):
-        problems.add(f"{subject}, {pairs!r}, are not a pair for each of the {axes} axes. {_FORMS}")
+        problems.add(f"{subject}, {pairs!r}, are not a pair for each of the {axes} axes. ", _FORMS)
     elif not (np.isfinite(box).all() and (box[:, 0] < box[:, 1]).all()):
-        problems.add(f"{subject}, {pairs!r}, must be finite, with each lower bound below its upper. {_FORMS}")
+        problems.add(f"{subject}, {pairs!r}, must be finite, with each lower bound below its upper. ", _FORMS)
     else:
         return box
     return np.nan
@@ -77,7 +87,7 @@ def boxes_in_table(lower: Floats, upper: Floats, functions: Ids, problems: Probl
     problems.add_rows(
         wrong & (functions.codes >= 0),
         "The bounds are missing, out of order or not those of the function's first row",
-        "Give each function one box, or pass bounds=.",
+        Message("Give each function one box, or pass ", Keyword("bounds"), "."),
     )
     return boxes[:-1]
 
@@ -99,27 +109,11 @@ def check_inside(
             problems.add_rows(
                 outside,
                 f"Column {name!r} lies outside the bounds",
-                f"The first of these must lie in [{lower[first]:g}, {upper[first]:g}]. Correct the "
-                "values, or give the task's true bounds, in the order of location=.",
+                Message(
+                    f"The first of these must lie in [{lower[first]:g}, {upper[first]:g}]. Correct the "
+                    "values, or give the task's true bounds, in the order of ",
+                    Keyword("location"),
+                    ".",
+                ),
                 column,
             )
-
-
-def warn_of_unused_space(locations: Floats, boxes: Floats, functions: Ids, axes: list[str]) -> None:
-    """Bounds in the wrong units, or the screen's in place of the field's, make any clicks look rational."""
-    if not axes:
-        return
-    distinct, box_of = np.unique(boxes, axis=0, return_inverse=True)
-    pooled = pd.DataFrame(locations).groupby(box_of.ravel()[functions.codes])
-    low, high = pooled.min().to_numpy(), pooled.max().to_numpy()
-    is_narrow = (high - low < np.ptp(distinct, axis=-1) / 2) & (
-        pooled.size().to_numpy()[:, None] >= MANY_CLICKS
-    )
-    for box, axis in np.argwhere(is_narrow)[:1]:
-        warnings.warn(
-            f"The clicks' {axes[axis]} runs from {low[box, axis]:g} to {high[box, axis]:g}, under half of "
-            f"its bounds, {distinct[box, axis, 0]:g} to {distinct[box, axis, 1]:g}. Check that the bounds "
-            "are the field's, in the clicks' units: too wide a box makes even random clicks look Pareto.",
-            DecisionStatsWarning,
-            stacklevel=4,
-        )

@@ -1,6 +1,5 @@
 """Lays a table's rows out on user × function × iteration."""
 
-import warnings
 from functools import cached_property
 from math import prod
 from typing import Any
@@ -10,41 +9,40 @@ import pandas as pd
 import xarray as xr
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
-from decisionstats.dataset.reading.places import Ids
+from decisionstats.dataset.reading.places import IN_ROW_ORDER, Ids
 from decisionstats.dataset.reading.problems import listing
 from decisionstats.dataset.schema import DIMS
-from decisionstats.errors import DataError, DecisionStatsWarning
+from decisionstats.errors import DataError, Keyword, Message, Note
 
 MAX_CELLS = 50_000_000
 MAX_VALUES = 200_000_000
-_NUMBER_GAMES = "Pass number_games=True to call each user's games 1, 2, … instead."
+_NUMBER_GAMES = Message("Pass ", Keyword("number_games", True), " to call each user's games 1, 2, … instead.")
 
 
-def check_size(users: Ids, functions: Ids, steps: Floats) -> None:
+def check_size(users: Ids, functions: Ids, steps: Floats) -> list[Note]:
     """Refuse a cube of more than MAX_CELLS cells, and say why it is so large."""
     shape = len(users.names), len(functions.names), int(steps.max()) + 1
     cells, rows = prod(shape), len(steps)
     if cells <= max(20 * rows, 100_000) and cells <= MAX_CELLS:
-        return
+        return []
     games = len(pd.unique(users.codes * shape[1] + functions.codes))
     own_names = shape[0] > 2 and games < 1.5 * shape[1]
     size = (
         f"{shape[0]:,} users × {shape[1]:,} functions × {shape[2]:,} iterations make {cells:,} cells "
         f"for {rows:,} decisions"
     )
-    cause = f"The games have different names for each user, so nearly all cells are empty. {_NUMBER_GAMES}"
+    cause = Message("The games have different names for each user, so nearly all cells are empty. ", _NUMBER_GAMES)
     if cells <= MAX_CELLS:
-        if own_names:
-            warnings.warn(f"{size}. {cause}", DecisionStatsWarning, stacklevel=4)
-        return
+        return [Note(f"{size}. ", cause, kind="sparse")] if own_names else []
     if not own_names:
-        cause = "Read the users in batches."
+        cause = Message("Read the users in batches.")
         if games * shape[2] > 20 * rows:
-            cause = (
-                "The iterations run far beyond the length of a game. If they are times or a running "
-                "count, pass iteration=None to number each game's rows in their order."
+            cause = Message(
+                "The iterations run far beyond the length of a game. If they are times or a running count, "
+                "pass ",
+                IN_ROW_ORDER,
             )
-    raise DataError(f"{size}; the limit is {MAX_CELLS:,} cells. {cause}")
+    raise DataError(f"{size}; the limit is {MAX_CELLS:,} cells. ", cause)
 
 
 class Cube:
@@ -141,8 +139,8 @@ class Cube:
         mask[self.cells] = chosen
         return mask.reshape(self.shape)
 
-    def name_gaps(self, complete: Bools | bool) -> str:
-        """The first missing or incomplete decision of each game that goes on after it, in words."""
+    def gap_notes(self, complete: Bools) -> list[Note]:
+        """The first missing or incomplete decision of each game that goes on after it."""
         whole = self.mask(complete)
         broken = np.argwhere((whole[..., 1:] & ~whole[..., :-1]).any(axis=-1))
         names = (
@@ -150,4 +148,11 @@ class Cube:
             f"{self.functions.names[function]!r}"
             for user, function in broken
         )
-        return listing(names, len(broken))
+        note = Note(
+            f"A decision is missing or incomplete in the middle of a game: {listing(names, len(broken))}. It "
+            "keeps its place, and the game's later decisions get no label or history. Fill it in if you can. "
+            "If the player saw nothing there, remove the row and pass ",
+            IN_ROW_ORDER,
+            kind="gap",
+        )
+        return [note] if len(broken) else []

@@ -1,6 +1,5 @@
 """Read a study from a file or a data frame."""
 
-import warnings
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,13 +7,14 @@ from typing import Any
 import xarray as xr
 
 from decisionstats.dataset.frames import as_frame
-from decisionstats.dataset.reading.assembly import assemble
+from decisionstats.dataset.reading.assembly import Stated, assemble
 from decisionstats.dataset.reading.boxes import Bounds
 from decisionstats.dataset.reading.columns import Columns, as_list
 from decisionstats.dataset.reading.files import Cells, read_cells
+from decisionstats.dataset.reading.rules import Tiles
 from decisionstats.dataset.reading.study_database import STUDY_SUFFIXES, read_study
 from decisionstats.dataset.schema import is_maximizing
-from decisionstats.errors import DataError, DecisionStatsWarning
+from decisionstats.errors import DataError, warn
 
 
 def read_decisions(
@@ -26,6 +26,11 @@ def read_decisions(
     location: Columns = None,
     score: Columns = "score",
     bounds: Bounds = None,
+    choice: str | None = None,
+    offered: Columns = None,
+    tiles: Tiles = None,
+    reach: float | None = None,
+    given: int | None = None,
     maximize: bool | None = None,
     number_games: bool = False,
     decimal: str | None = None,
@@ -100,6 +105,8 @@ def read_decisions(
         "iteration": iteration,
         "location": location,
         "score": score,
+        "choice": choice,
+        "offered": offered,
     }
     path = Path(source).expanduser() if isinstance(source, str | PathLike) else None
     if isinstance(source, xr.Dataset):
@@ -116,15 +123,8 @@ def read_decisions(
     else:
         expected = [name for columns in wanted.values() for name in as_list(columns)]
         cells = read_cells(path, expected, encoding, sheet)
-    ds, gaps = assemble(cells, wanted, bounds, maximize, number_games, decimal)
-    if gaps:
-        warnings.warn(
-            f"A decision is missing or incomplete in the middle of a game: {gaps}. It keeps its place, and "
-            "the game's later decisions get no label or history. Fill it in if you can. If the player saw "
-            "nothing there, remove the row and pass iteration=None to number each game's rows in order.",
-            DecisionStatsWarning,
-            stacklevel=2,
-        )
+    ds, notes = assemble(cells, wanted, Stated(bounds, maximize, tiles, reach, given, number_games, decimal))
+    warn(*notes)
     return ds
 
 

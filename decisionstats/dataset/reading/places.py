@@ -1,6 +1,7 @@
 """Where each row of a table belongs: its user, function and iteration."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,9 @@ import pandas as pd
 from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats.dataset.reading.problems import Problems
 from decisionstats.dataset.reading.values import read_ids
+from decisionstats.errors import Keyword, Message
 
+IN_ROW_ORDER = Message(Keyword("iteration", None), " to number each game's rows in their order.")
 _DIGITS = re.compile(r"([0-9]+)")
 
 
@@ -32,9 +35,9 @@ def identify(frame: pd.DataFrame, columns: list[str], part: str, typed: bool, pr
     if not columns:
         return Ids(np.zeros(len(frame), dtype=np.int64), ["1"])
     pieces = [read_ids(frame[column], typed) for column in columns]
-    remedy = "Fill it in or remove those rows." + typed * (
-        ' If the id is a word such as "NA", pandas took it for missing: give read_decisions the file itself.'
-    )
+    remedy = "Fill it in or remove those rows."
+    if typed:
+        remedy += ' If the id is a word such as "NA", pandas took it for missing: pass the file itself.'
     for column, (codes, _) in zip(columns, pieces, strict=True):
         problems.add_rows(codes < 0, f"The {part} (column {column!r}) is empty", remedy)
     if len(pieces) == 1:
@@ -59,6 +62,13 @@ def in_natural_order(ids: Ids) -> Ids:
     keys = [natural_key(name) for name in ids.names]
     order = sorted(range(len(keys)), key=keys.__getitem__)
     return Ids(np.argsort(order)[ids.codes], [ids.names[i] for i in order])
+
+
+def rows_by_group(groups: Ints) -> Iterator[tuple[int, Ints]]:
+    """Each group that occurs, with its rows."""
+    order = np.argsort(groups, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+        yield int(groups[rows[0]]), rows
 
 
 def count_within(groups: Ints) -> Ints:

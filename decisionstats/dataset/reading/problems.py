@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.arrays import Bools
-from decisionstats.errors import DataError
+from decisionstats.errors import DataError, Keyword, Message
 
 SHOWN = 5
+# The index levels of a table that was joined from several files.
+FILE_AND_ROW = ["source file", "source row"]
 
 
 def listing(first: Iterable[object], total: int) -> str:
@@ -17,11 +19,22 @@ def listing(first: Iterable[object], total: int) -> str:
     return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")
 
 
+def counted(count: int, noun: str) -> str:
+    """As in "1 row" and "1,200 rows"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def name_rows(labels: pd.Index, chosen: Bools, cells: pd.Series | None = None) -> str:
-    """The chosen rows in words, with their cells if given."""
+    """The chosen rows in words, with their files if there are several, and their cells if given."""
+
+    def name(place: int) -> str:
+        label = labels[place]
+        if labels.names == FILE_AND_ROW:
+            label = f"{label[1]} of {label[0]}"
+        return str(label) if cells is None else f"{label} ({str(cells.iloc[place])[:40]!r})"
+
     places = np.flatnonzero(chosen)
-    names = (labels[i] if cells is None else f"{labels[i]} ({str(cells.iloc[i])[:40]!r})" for i in places)
-    return f"row{'s' * (len(places) > 1)} {listing(names, len(places))}"
+    return f"{'row' if len(places) == 1 else 'rows'} {listing(map(name, places), len(places))}"
 
 
 class Problems:
@@ -29,17 +42,18 @@ class Problems:
 
     def __init__(self, labels: pd.Index) -> None:
         self.labels = labels
-        self.found: list[str] = []
+        self.found: list[Message] = []
 
-    def add(self, message: str) -> None:
-        self.found.append(message)
+    def add(self, *parts: str | Keyword) -> None:
+        self.found.append(Message(*parts))
 
     def add_rows(self, chosen: Bools, fault: str, remedy: str, cells: pd.Series | None = None) -> None:
         if chosen.any():
-            self.add(f"{fault} in {name_rows(self.labels, chosen, cells)}. {remedy}")
+            self.add(fault, f" in {name_rows(self.labels, chosen, cells)}. ", remedy)
 
     def raise_any(self) -> None:
         if len(self.found) == 1:
             raise DataError(self.found[0])
         if self.found:
-            raise DataError("\n- ".join([f"The data have {len(self.found)} problems:", *self.found]))
+            items = [Message("\n- ", message) for message in self.found]
+            raise DataError(f"The data have {len(self.found)} problems:", *items)

@@ -1,7 +1,6 @@
 """From cells to ids, numbers and other values."""
 
 import json
-import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ import pyarrow.compute as pc
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats.dataset.reading.problems import name_rows
-from decisionstats.errors import DecisionStatsWarning, require_choice
+from decisionstats.errors import Keyword, Message, Note, require_choice, warn
 
 TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 MISSING_TEXT = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL"]
@@ -24,6 +23,9 @@ MISSING_TEXT = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "N
 MISSING_NUMBER = [*MISSING_TEXT, "none", "nil", "missing", "undefined", ".", "-", "--", "–", "—", "?", "\\n"]
 # Text that a spreadsheet would run. Apostrophes are part of the pattern so that escaping can be undone.
 FORMULA = r"'*\s*[=+\-@\t\r]"
+DECIMAL_REMEDY = Message(
+    "It could mark decimals or thousands: pass ", Keyword("decimal", "."), " or ", Keyword("decimal", ","), "."
+)
 
 _OTHER = {".": ",", ",": "."}
 _PLAIN = {mark: rf"(?i)^[+-]?((\d+[{mark}]?\d*|[{mark}]\d+)(e[+-]?\d+)?|inf|infinity)$" for mark in _OTHER}
@@ -48,14 +50,16 @@ def is_blank(column: pd.Series) -> Bools:
 
 def _spell(value: Any) -> str:
     """A cell as text. A whole number has no decimals, whether it was stored as 7 or as 7.0."""
-    if isinstance(value, list | dict):
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    if isinstance(value, list | tuple | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value)
 
 
-def _as_text(column: pd.Series) -> pd.Series:
+def as_text(column: pd.Series) -> pd.Series:
     if isinstance(column.dtype, pd.StringDtype):
         return column.astype(TEXT)
     return column.astype(object).map(_spell, na_action="ignore").astype(TEXT)
@@ -69,8 +73,8 @@ def tidy_text(text: pd.Series) -> pd.Series:
 
 def read_ids(column: pd.Series, typed: bool) -> tuple[Ints, pd.Index]:
     """Each row's position among the distinct ids, or -1 if it has none, and those ids as text."""
-    codes, distinct = pd.factorize(_as_text(column) if column.dtype == object else column)
-    text = _as_text(pd.Series(distinct))
+    codes, distinct = pd.factorize(as_text(column) if column.dtype == object else column)
+    text = as_text(pd.Series(distinct))
     text = text.str.strip() if typed else tidy_text(text)
     merged, ids = pd.factorize(text.where(text != ""))
     return codes if len(ids) == len(distinct) else np.append(merged, -1)[codes], ids
@@ -198,7 +202,7 @@ class Notation:
             and (numbers := self._lossless_numbers(column)) is not None
         ):
             return numbers
-        codes, distinct = pd.factorize(_as_text(column))
+        codes, distinct = pd.factorize(as_text(column))
         text = tidy_text(pd.Series(distinct, dtype=TEXT))
         text = text.where(~text.isin(MISSING_TEXT))
         truth = text.str.lower().map({"true": True, "false": False})
@@ -216,13 +220,9 @@ class Notation:
         if numbers.mark == "," and "," not in self.marks and not doubtful.any():
             return None
         if doubtful.any():
-            warnings.warn(
-                f"Column {column.name!r} is kept as text, since the separator in "
-                f"{name_rows(column.index, doubtful, column)} could mark decimals or thousands. "
-                'Pass decimal="." or decimal="," to read it as numbers.',
-                DecisionStatsWarning,
-                stacklevel=2,
-            )
+            rows = name_rows(column.index, doubtful, column)
+            kept = f"Column {column.name!r} is kept as text, for its ambiguous separator in {rows}. "
+            warn(Note(kept, DECIMAL_REMEDY, kind="ambiguous_number"))
             return None
         values = numbers.values
         if np.isnan(values).all() and not column.isin(MISSING_TEXT).all() and column.notna().any():
@@ -273,4 +273,4 @@ def storable(column: pd.Series) -> pd.Series:
     # Padding turns integers into floats, which would round the longest.
     if column.dtype.kind in "bfMm" or (column.dtype.kind in "iu" and not (column.abs() > 2**53).any()):
         return column
-    return _as_text(column)
+    return as_text(column)

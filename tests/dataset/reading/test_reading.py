@@ -131,7 +131,7 @@ ids = st.sampled_from(["007", "7", "7.0", "NA", "null", "=1+1", "'=1", "-1", "a,
 numbers = st.floats(-1e300, 1e300)
 
 
-@pytest.mark.filterwarnings("ignore:The clicks' x runs")
+@pytest.mark.filterwarnings("ignore:In function")
 @given(
     st.dictionaries(
         st.tuples(ids, ids), st.lists(st.tuples(numbers, numbers), min_size=1, max_size=3), min_size=1
