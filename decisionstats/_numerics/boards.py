@@ -7,7 +7,9 @@ from decisionstats._numerics.arrays import Floats
 LEAST_CLICKS = 30
 MOST_FOUND_TILES = 40
 # How far from a tile's centre a rounded click may lie, in tiles.
-TILE_SLACK = 0.1
+MOST_OFFSET = 0.1
+# How far beyond reach a tile's centre may lie, in tiles, so that a reach of 1.4 takes in the diagonal.
+TILE_SLACK = 0.02
 # From a bound to the centre of the outer tile, in tiles: bounds (0, 7) or (−0.5, 7.5) for eight tiles.
 MARGINS = (0.0, 0.5)
 # A lattice counts as found if values scattered at random would fit one this well at most this often.
@@ -46,7 +48,7 @@ def find_tiles(unit: Floats) -> tuple[int, float] | None:
     found, least = None, MOST_COINCIDENCE / len(lattices)
     for lattice in lattices:
         nearest, offsets = nearest_tiles(distinct, *lattice)
-        if offsets.max() > TILE_SLACK or (clicked := len(np.unique(nearest))) < 2:
+        if offsets.max() > MOST_OFFSET or (clicked := len(np.unique(nearest))) < 2:
             continue
         probability = (2 * max(offsets.max(), EXACT)) ** clicked
         if probability < least:

@@ -75,7 +75,9 @@ READING = {
         help="A board's tiles along each axis, or none for a continuous field.  [default: from the clicks]",
     ),
     "reach": click.option("--reach", type=float, help="The longest step allowed, in the clicks' units."),
-    "given": click.option("--given", type=int, help="How many of a game's first rows were shown, not chosen."),
+    "given": click.option(
+        "--given", type=int, help="How many of a game's first rows were shown, not chosen."
+    ),
     "maximize": click.option(
         "--maximize/--minimize",
         default=None,

@@ -46,4 +46,6 @@ def _typed(value: Any) -> str:
     """Commas part a list's items, and a colon a pair within it: 0:800,0:600."""
     if not isinstance(value, list | tuple):
         return str(value)
-    return ",".join(":".join(map(str, item)) if isinstance(item, list | tuple) else str(item) for item in value)
+    return ",".join(
+        ":".join(map(str, item)) if isinstance(item, list | tuple) else str(item) for item in value
+    )

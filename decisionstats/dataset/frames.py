@@ -14,13 +14,13 @@ from decisionstats.dataset.schema import (
     DIMS,
     MAXIMIZE,
     SETTING,
-    has_options,
-    task_variables,
     bounds_of,
+    has_options,
     make_room,
     observed,
     require_dataset,
     spare_name,
+    task_variables,
     with_all_dims,
 )
 from decisionstats.dataset.task import boards_in_clicks, choices_of, fields_of, given_of, reach_of
@@ -163,6 +163,12 @@ def _column(variable: xr.Variable, places: dict[str, np.ndarray]) -> Any:
     flat = np.ravel_multi_index(tuple(places[str(dim)] for dim in variable.dims), values.shape)
     # Text is converted once for each stored value if those are fewer than the rows.
     column = pd.Series(values.ravel()).array.take(flat) if values.size < flat.size else values.ravel()[flat]
+    if variable.attrs.get("boolean") and values.dtype.kind == "f":
+        numbers = np.asarray(column)
+        missing = np.isnan(numbers)
+        # xarray carries attrs through arithmetic, so the values must still be truths.
+        if np.isin(numbers[~missing], (0, 1)).all():
+            return pd.arrays.BooleanArray(numbers == 1, missing) if missing.any() else numbers == 1
     if "categories" not in variable.attrs or values.dtype == bool:
         return column
     levels = pd.Index(np.atleast_1d(variable.attrs["categories"]).tolist())

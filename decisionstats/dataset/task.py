@@ -71,7 +71,9 @@ def find_boards(clicks: Floats, functions: Ints, lower: Floats, upper: Floats) -
     """`tiles` and `tile_margin` from (click, axis) locations and their functions, pooled over equal boxes."""
     tiles, margin = np.zeros(lower.shape, np.int64), np.zeros(lower.shape)
     box_of = np.unique(np.hstack([lower, upper]), axis=0, return_inverse=True)[1].ravel()
-    in_each_box = pd.Series(functions).groupby(box_of[functions]).indices if box_of.any() else {0: slice(None)}
+    in_each_box = (
+        pd.Series(functions).groupby(box_of[functions]).indices if box_of.any() else {0: slice(None)}
+    )
     for box, rows in in_each_box.items():
         members = np.flatnonzero(box_of == box)
         lattices = _lattices(clicks[rows], lower[members[0]], upper[members[0]])
@@ -105,7 +107,9 @@ def bounds_notes(ds: xr.Dataset) -> list[Note]:
     lower, upper = (bound.to_numpy() for bound in bounds_of(ds))
     clicks = ds["location"].transpose("axis", *DIMS).to_numpy()
     low, high = (
-        np.array([extreme.reduce(extreme.reduce(axis, 0, initial=np.nan), -1, initial=np.nan) for axis in clicks]).T
+        np.array(
+            [extreme.reduce(extreme.reduce(axis, 0, initial=np.nan), -1, initial=np.nan) for axis in clicks]
+        ).T
         for extreme in (np.fmin, np.fmax)
     )
     count = (~np.isnan(clicks[0])).sum(axis=(0, 2))

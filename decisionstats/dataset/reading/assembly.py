@@ -171,7 +171,9 @@ def _rules(table: Table, stated: Stated) -> dict[str, float]:
 def _with_rules(ds: xr.Dataset, rules: dict[str, float], cube: Cube, table: Table) -> xr.Dataset:
     given = int(rules.get("given", 0))
     if given >= cube.shape[2]:
-        raise DataError(Keyword("given", given), f" leaves no decision: the longest game has {cube.shape[2]}.")
+        raise DataError(
+            Keyword("given", given), f" leaves no decision: the longest game has {cube.shape[2]}."
+        )
     if "reach" in rules and "location" in ds:
         lower, upper, tiles = fields_of(ds)
         widths = np.where(tiles > 0, (upper - lower) / np.maximum(tiles, 1), 0)

@@ -76,7 +76,8 @@ def read_choices(
 def require_room_for_offers(decisions: int, options: int) -> None:
     if decisions * options > MOST_OFFERS:
         raise DataError(
-            f"{decisions:,} decisions × {options:,} options are over the limit of {MOST_OFFERS:,}. Check that ",
+            f"{decisions:,} decisions × {options:,} options are over the limit of {MOST_OFFERS:,}. ",
+            "Check that ",
             Keyword("offered"),
             " names columns of options, or read the users in batches.",
         )

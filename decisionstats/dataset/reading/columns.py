@@ -22,7 +22,9 @@ PER_GAME = ("target", "low", "high")
 
 _WITHOUT = {
     "user": Message(" or pass ", Keyword("user", None), " if one person made all decisions"),
-    "iteration": Message(" or pass ", Keyword("iteration", None), " to number each game's rows in their order"),
+    "iteration": Message(
+        " or pass ", Keyword("iteration", None), " to number each game's rows in their order"
+    ),
 }
 
 
@@ -144,7 +146,11 @@ def _check_request(asked: dict[str, list[str]], problems: Problems) -> None:
         )
     if asked["choice"] and asked["location"]:
         problems.add(
-            "A decision is a click or a named option. Pass ", Keyword("location"), " or ", Keyword("choice"), "."
+            "A decision is a click or a named option. Pass ",
+            Keyword("location"),
+            " or ",
+            Keyword("choice"),
+            ".",
         )
     if asked["offered"] and not asked["choice"]:
         problems.add(Keyword("offered"), " needs ", Keyword("choice"), ", the column of the chosen option.")

@@ -31,7 +31,9 @@ def check_size(users: Ids, functions: Ids, steps: Floats) -> list[Note]:
         f"{shape[0]:,} users × {shape[1]:,} functions × {shape[2]:,} iterations make {cells:,} cells "
         f"for {rows:,} decisions"
     )
-    cause = Message("The games have different names for each user, so nearly all cells are empty. ", _NUMBER_GAMES)
+    cause = Message(
+        "The games have different names for each user, so nearly all cells are empty. ", _NUMBER_GAMES
+    )
     if cells <= MAX_CELLS:
         return [Note(f"{size}. ", cause, kind="sparse")] if own_names else []
     if not own_names:
@@ -118,6 +120,8 @@ class Cube:
     def variable(self, column: pd.Series, dims: tuple[str, ...], source: str) -> xr.Variable:
         """An extra column as a variable that remembers its name in the table, and its categories."""
         attrs: dict[str, Any] = {"column": source}
+        if column.dtype.kind == "b":
+            attrs["boolean"] = 1  # Padding turns booleans into floats.
         rows = slice(None) if dims == DIMS else self._game_starts
         column = column.iloc[rows]
         if isinstance(column.dtype, pd.CategoricalDtype):

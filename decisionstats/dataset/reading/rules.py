@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.arrays import Floats, Ints
-from decisionstats._numerics.boards import TILE_SLACK, best_margin, nearest_tiles
+from decisionstats._numerics.boards import MOST_OFFSET, TILE_SLACK, best_margin, nearest_tiles
 from decisionstats.dataset.reading.boxes import by_function
 from decisionstats.dataset.reading.cube import Cube
 from decisionstats.dataset.reading.places import Ids, rows_by_group
@@ -19,7 +19,7 @@ from decisionstats.errors import DataError, Keyword, Message
 
 Tiles: TypeAlias = int | Sequence[int] | Mapping[Any, int | Sequence[int]] | None
 
-# Shares of the reach: for a rounded setting, such as 1.4 for √2, and at most for rounded clicks.
+# Shares of the reach: for a rounded setting on a continuous field, and at most for rounded clicks.
 REACH_SLACK, MOST_ROUNDING = 0.02, 0.25
 
 
@@ -41,7 +41,7 @@ def boards(
                 continue
             unit = (locations[rows, axis] - low) / (high - low)
             margins[kind_of.ravel() == kind, axis] = margin = best_margin(unit, int(count))
-            off_tile[rows] = nearest_tiles(unit, int(count), margin)[1] > TILE_SLACK
+            off_tile[rows] = nearest_tiles(unit, int(count), margin)[1] > MOST_OFFSET
             if not first and off_tile[rows].any():
                 width = (high - low) / (count - 1 + 2 * margin)
                 first = (
@@ -73,9 +73,9 @@ def _stated_tiles(tiles: Tiles, functions: list[str], axes: int) -> Ints:
 
 def _tiles_of_one_board(tiles: Any, axes: int) -> Ints:
     counts = list(tiles) if isinstance(tiles, Sequence | np.ndarray) else [tiles] * axes
-    if len(counts) == axes and all(isinstance(count, Integral) for count in counts):
-        if min(counts) >= 2 or not any(counts):
-            return np.array(counts, dtype=np.int64)
+    are_whole = len(counts) == axes and all(isinstance(count, Integral) for count in counts)
+    if are_whole and (min(counts) >= 2 or not any(counts)):
+        return np.array(counts, dtype=np.int64)
     raise DataError(
         Keyword("tiles", tiles),
         f" must be a whole number of at least 2, or one for each of the {axes} axes. For a continuous "
@@ -102,9 +102,10 @@ def check_reach(
     steps[..., :given] = np.nan
     # Rounding moves both ends of a step, together by at most one unit of the last digit on each axis.
     digit = _last_digit(clicks)
-    on_board = np.where(digit < tile_widths / 2, np.minimum(digit, 2 * TILE_SLACK * tile_widths), 0)
+    on_board = np.where(digit < tile_widths / 2, np.minimum(digit, 2 * MOST_OFFSET * tile_widths), 0)
     rounding = np.linalg.norm(np.where(tile_widths > 0, on_board, digit), axis=-1)
-    longest = reach * (1 + REACH_SLACK) + np.minimum(rounding, MOST_ROUNDING * reach)
+    slack = np.where(tile_widths.all(axis=1), TILE_SLACK * tile_widths.min(axis=1), REACH_SLACK * reach)
+    longest = reach + slack + np.minimum(rounding, MOST_ROUNDING * reach)
     beyond = (steps > longest[:, None]).ravel()[cube.cells]
     if beyond.any():
         lengths = pd.Series(steps.ravel()[cube.cells]).round(4)

@@ -24,7 +24,11 @@ MISSING_NUMBER = [*MISSING_TEXT, "none", "nil", "missing", "undefined", ".", "-"
 # Text that a spreadsheet would run. Apostrophes are part of the pattern so that escaping can be undone.
 FORMULA = r"'*\s*[=+\-@\t\r]"
 DECIMAL_REMEDY = Message(
-    "It could mark decimals or thousands: pass ", Keyword("decimal", "."), " or ", Keyword("decimal", ","), "."
+    "It could mark decimals or thousands: pass ",
+    Keyword("decimal", "."),
+    " or ",
+    Keyword("decimal", ","),
+    ".",
 )
 
 _OTHER = {".": ",", ",": "."}
