@@ -90,7 +90,7 @@ def test_reports_on_clicks_and_on_guesses(clicks, tmp_path):
         ([], "--bounds 0:800,0:600"),
         (["--bounds", "0,800"], "LOW:HIGH"),
         (["--bounds", "0:1,0:1"], "outside"),
-        (["--bounds", "benchmark", "--convention", "papers"], "--convention 'papers' is not known"),
+        (["--bounds", "benchmark", "--convention", "papers"], "--convention papers is not known"),
         (["--bounds", "benchmark", "--iteration", "trial"], "trial"),
         (["--example", "search_simulated"], "FILE, or --example"),
     ],

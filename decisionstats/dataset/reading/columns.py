@@ -83,8 +83,9 @@ class Parts:
         return variables
 
     def displaced(self, variables: dict[str, str], own: list[str]) -> dict[str, str]:
-        """The other columns whose names now mean something else, unless the caller made them part of it."""
+        """The other columns whose names now mean something else, unless the caller asked for just that."""
         meant = {name for name in (*RESERVED, *own) if name not in getattr(self, name, ())}
+        meant -= {dim for dim in DIMS if not getattr(self, dim)}
         return {source: name for source, name in variables.items() if source in meant}
 
 
