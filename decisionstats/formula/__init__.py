@@ -2,7 +2,7 @@
 
 from decisionstats.formula.events import Binary, code_binary
 from decisionstats.formula.factors import Factor, as_factor
-from decisionstats.formula.frames import ModelFrame, complete_rows, model_frame
+from decisionstats.formula.frames import ModelFrame, chosen_rows, complete_rows, model_frame
 from decisionstats.formula.terms import Formula, parse_formula
 from decisionstats.formula.variables import Variables
 
@@ -13,6 +13,7 @@ __all__ = [
     "ModelFrame",
     "Variables",
     "as_factor",
+    "chosen_rows",
     "code_binary",
     "complete_rows",
     "model_frame",

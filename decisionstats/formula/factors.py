@@ -1,6 +1,7 @@
 """Categorical variables: their levels, named and ordered as in R."""
 
-from dataclasses import dataclass
+import unicodedata
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,12 @@ import pandas as pd
 
 from decisionstats._numerics.arrays import Ints
 from decisionstats.errors import DataError
+from decisionstats.formula.contrasts import Contrast
 
 MAX_LEVELS = 200_000
+# Unicode does not split these into a letter and an accent, but dictionaries do.
+_LIGATURES_AND_STROKES = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d"})
+_TREATMENT = Contrast()
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +23,13 @@ class Factor:
 
     codes: Ints
     levels: tuple[str, ...]
-    contrast: str = "treatment"
+    contrast: Contrast = _TREATMENT
+    is_text: bool = False  # R would hold it as text, not as a factor; `as.numeric` tells the two apart
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether the levels were declared to have an order."""
+        return self.contrast.scheme == "poly"
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -34,7 +45,15 @@ class Factor:
         levels = tuple(dict.fromkeys(first + self.levels))
         position = {level: place for place, level in enumerate(levels)}
         moved = np.array([position[level] for level in self.levels], dtype=np.int64)
-        return Factor(moved[self.codes], levels, self.contrast)
+        return replace(self, codes=moved[self.codes], levels=levels)
+
+    def without_unused(self) -> "Factor":
+        """The same values, with only the levels that occur."""
+        is_used = np.bincount(self.codes, minlength=len(self.levels)) > 0
+        if is_used.all():
+            return self
+        levels = tuple(level for level, used in zip(self.levels, is_used, strict=True) if used)
+        return replace(self, codes=(np.cumsum(is_used) - 1)[self.codes], levels=levels)
 
     def to_pandas(self) -> pd.Categorical:
         """The same values and levels."""
@@ -47,12 +66,21 @@ def level_name(value: Any) -> str:
         return "TRUE" if value else "FALSE"
     if isinstance(value, float | np.floating):
         return str(int(value)) if float(value).is_integer() else f"{value:.15g}"
-    return str(value)
+    return unicodedata.normalize("NFC", str(value))
+
+
+def _dictionary_key(level: str) -> tuple[str, str, str]:
+    """Letters decide, then accents, then case."""
+    accented = unicodedata.normalize("NFD", level.casefold())
+    letters = accented
+    if not accented.isascii():
+        letters = "".join(sign for sign in accented if not unicodedata.combining(sign))
+    return letters.translate(_LIGATURES_AND_STROKES), accented, level.swapcase()
 
 
 def _in_order(levels: set[str]) -> list[str]:
-    """Numbers by size; text as R sorts it in an English locale, where case only breaks ties."""
-    alphabetical = sorted(levels, key=lambda level: (level.casefold(), level.swapcase()))
+    """Numbers by size, and text as R sorts it in an English locale."""
+    alphabetical = sorted(levels, key=_dictionary_key)
     try:
         return sorted(alphabetical, key=float)
     except ValueError:
@@ -72,7 +100,7 @@ def as_factor(values: Any) -> Factor:
             "read as text."
         )
     names = [level_name(value) for value in distinct.tolist()]
-    contrast = "poly" if is_declared and values.dtype.ordered else "treatment"
+    contrast = Contrast("poly" if is_declared and values.dtype.ordered else "treatment")
     return Factor(codes, tuple(names), contrast).led_by(() if is_declared else tuple(_in_order(set(names))))
 
 

@@ -1,18 +1,21 @@
 """A formula joined with data: the complete rows, and both sides computed on them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from decisionstats._numerics.arrays import Bools
 from decisionstats.dataset.frames import as_frame, column_names
+from decisionstats.dataset.names import require_columns
 from decisionstats.dataset.schema import DIMS
+from decisionstats.dataset.task import given_of
 from decisionstats.errors import DataError
-from decisionstats.formula.limits import check_written_size
-from decisionstats.formula.syntax import suggestion
+from decisionstats.formula.columns import code_terms
+from decisionstats.formula.limits import MAX_GROUP_COLUMNS, check_size, check_written_size
 from decisionstats.formula.terms import Formula, parse_formula
 from decisionstats.formula.variables import Value, Variables
 
@@ -29,18 +32,25 @@ class ModelFrame:
     variables: Variables  # computes `values` for new rows
 
 
-def require_columns(known: list[str], names: Sequence[str]) -> None:
+def _require_once(known: list[str], names: Sequence[str]) -> None:
     """Refuse a name that is not exactly one of the `known` columns."""
+    require_columns(names, known, "The analysis")
     for name in names:
-        if name not in known:
-            raise DataError(f"There is no column {name}{suggestion(str(name), known)}")
         if known.count(name) > 1:
             raise DataError(f"The data has {known.count(name)} columns named {name}; rename all but one.")
 
 
+def chosen_rows(data: Any, columns: Sequence[str]) -> pd.DataFrame:
+    """These columns as a table, without a dataset's given decisions: those were shown, not chosen."""
+    if not isinstance(data, xr.Dataset) or not (given := given_of(data)):
+        return as_frame(data, columns)
+    table = as_frame(data, [*columns, "iteration"])
+    return as_frame(table[table["iteration"] > given], columns)
+
+
 def complete_rows(table: pd.DataFrame, columns: Sequence[str]) -> tuple[pd.DataFrame, Bools]:
     """The rows with a value in each of `columns`, and which rows those are."""
-    require_columns([name for name in table.columns if isinstance(name, str)], columns)
+    _require_once([name for name in table.columns if isinstance(name, str)], columns)
     complete = np.ones(len(table), dtype=bool)
     for name in columns:
         complete &= table[name].notna().to_numpy()
@@ -48,7 +58,7 @@ def complete_rows(table: pd.DataFrame, columns: Sequence[str]) -> tuple[pd.DataF
 
 
 def model_frame(formula: str, data: Any, *, extra: Sequence[str] = ()) -> ModelFrame:
-    """Drop incomplete rows, then compute the formula's variables.
+    """Compute the formula's variables on the complete rows. Transforms learn from the dropped rows too.
 
     The rows keep the formula's columns, the `extra` ones (which must be complete too), and user,
     function and iteration where the data has them.
@@ -62,8 +72,8 @@ def model_frame(formula: str, data: Any, *, extra: Sequence[str] = ()) -> ModelF
     parsed = parse_formula(formula, names)
     needed = list(dict.fromkeys([*parsed.columns, *extra]))
     kept = list(dict.fromkeys([name for name in DIMS if name in names] + needed))
-    require_columns(names, kept)
-    table = as_frame(data, kept)
+    _require_once(names, kept)
+    table = chosen_rows(data, kept)
     rows, _ = complete_rows(table, needed)
     if not len(rows):
         empty = [name for name in needed if len(table) and table[name].isna().all()]
@@ -71,6 +81,24 @@ def model_frame(formula: str, data: Any, *, extra: Sequence[str] = ()) -> ModelF
         raise DataError(f"No rows are left to analyse: {cause}.")
     check_written_size(parsed, len(rows))
     rows = rows.copy()  # later changes to the caller's table must not reach a fitted model
-    (response,) = Variables({"": parsed.response}).evaluate(rows).values()
-    variables = Variables(parsed.variables, dict.fromkeys(parsed.identifiers, "categories"))
-    return ModelFrame(parsed, rows, len(table) - len(rows), response, variables.evaluate(rows), variables)
+    left = Variables({"": parsed.response})
+    right = Variables(parsed.variables, dict.fromkeys(parsed.identifiers, "categories"))
+    if len(rows) < len(table):
+        left.learn(table)
+        right.learn(table)
+    (response,), values = left.evaluate(rows).values(), right.evaluate(rows)
+    parsed = _split_diagonals(parsed, values, right)
+    return ModelFrame(parsed, rows, len(table) - len(rows), response, values, right)
+
+
+def _split_diagonals(formula: Formula, values: dict[str, Value], variables: Variables) -> Formula:
+    """diag(x | g) is one group term for each column, and only the data tell how many a factor has."""
+    groups = []
+    for written in formula.groups:
+        if written.is_diagonal:
+            width = code_terms(written.effects, values, variables).width
+            check_size(written.node, 1, width, MAX_GROUP_COLUMNS)
+            groups += [replace(written, column=column) for column in range(width)]
+        else:
+            groups.append(written)
+    return replace(formula, groups=tuple(groups))

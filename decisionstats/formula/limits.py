@@ -2,7 +2,7 @@
 
 import math
 
-from decisionstats.formula.functions import MAX_BASIS
+from decisionstats.formula.arguments import MAX_BASIS
 from decisionstats.formula.syntax import Node
 from decisionstats.formula.terms import Formula
 

@@ -64,7 +64,7 @@ class Node:
 
 def quoted(name: str) -> str:
     """A column's name as a formula writes it."""
-    is_plain = re.fullmatch(_NAME, name) and name not in (".", "TRUE", "FALSE", "True", "False")
+    is_plain = re.fullmatch(_NAME, name) and name not in (".", "TRUE", "FALSE", "True", "False", "Inf")
     return name if is_plain else f"`{name}`"
 
 
@@ -151,16 +151,14 @@ class _Parser:
             inner = self.expression(0, depth + 1)
             end = self.expect(")", "An operator or a closing bracket is missing here.").end
             return self.node("brackets", "", f"({inner.label})", start, end, inner)
-        if kind == "number":
-            return self.node("number", text, f"{float(text):.15g}", start, end)
+        if kind == "number" or text == "Inf":
+            return self.node("number", text, f"{float(text):.15g}".replace("inf", "Inf"), start, end)
         if kind == "text":
             return self.node("text", text[1:-1], f'"{text[1:-1]}"', start, end)
         if self.tokens[-1].text == "(":
             return self.call(text, start, depth)
         if text in ("TRUE", "FALSE", "True", "False"):
             return self.node("logical", text.upper(), text.upper(), start, end)
-        if text.startswith("contr.") and self.tokens[-1].text == ")":
-            return self.node("text", text, text, start, end)  # R names contrasts without quotes
         name = text.strip("`")
         return self.node("dot" if text == "." else "name", name, quoted(name), start, end)
 
@@ -170,6 +168,8 @@ class _Parser:
         while self.tokens[-1].text == ",":
             self.tokens.pop()
             arguments.append(self.argument(depth + 1))
+        if name == "C":
+            arguments[1:] = map(_contrast_as_text, arguments[1:])
         end = self.expect(")", "A comma or a closing bracket is missing here.").end
         label = f"{name}({', '.join(argument.label for argument in arguments)})"
         return self.node("call", name, label, start, end, *arguments)
@@ -181,6 +181,13 @@ class _Parser:
         given = self.expression(0, depth)
         label = f"{keyword.text} = {given.label}"
         return self.node("keyword", keyword.text, label, keyword.start, given.end, given)
+
+
+def _contrast_as_text(argument: Node) -> Node:
+    """R names contrasts without quotes, as in C(f, sum)."""
+    if argument.kind == "keyword":
+        return replace(argument, children=(_contrast_as_text(argument.children[0]),))
+    return replace(argument, kind="text") if argument.kind == "name" else argument
 
 
 def parse(source: str) -> tuple[Node, Node]:
@@ -201,4 +208,11 @@ def parse(source: str) -> tuple[Node, Node]:
     parser.expect("~", "A ~ is missing here: write response ~ terms, with backticks around unusual names.")
     terms = parser.expression(0, 0)
     parser.expect("", "An operator such as + is missing here, or a name with spaces needs backticks.")
+    if terms.operators in (("|",), ("||",)) and not _ends_in_intercept(terms.children[0]):
+        terms = parser.node("brackets", "", f"({terms.label})", terms.start, terms.end, terms)
     return response, terms
+
+
+def _ends_in_intercept(effects: Node) -> bool:
+    """Whether it is like the `x + 1` of `y ~ x + 1 | g`, which was surely meant as `y ~ x + (1 | g)`."""
+    return effects.operators[-1:] == ("+",) and effects.children[-1].label == "1"

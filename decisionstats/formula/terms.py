@@ -25,6 +25,8 @@ class GroupTerm:
     effects: Terms
     group: Term
     node: Node
+    is_diagonal: bool = False  # no correlations: `model_frame` makes one term of each column
+    column: int | None = None  # which column of the effects such a term keeps
 
 
 @dataclass(frozen=True)
@@ -162,7 +164,9 @@ def _union(terms: list[int]) -> int:
 
 
 def _is_bar(node: Node) -> bool:
-    return node.kind == "brackets" and node.children[0].operators in (("|",), ("||",))
+    """Whether it is (x | g), (x || g), or one of lme4's diag(x | g) and us(x | g)."""
+    is_wrapper = node.kind == "brackets" or (node.kind == "call" and node.value in ("diag", "us"))
+    return is_wrapper and len(node.children) == 1 and node.children[0].operators in (("|",), ("||",))
 
 
 def _is_offset(node: Node) -> bool:
@@ -200,9 +204,13 @@ def _group_terms(node: Node, variables: dict[str, Node]) -> list[GroupTerm]:
     if not terms and not expander.intercept:
         raise left.error("Nothing varies by this group; write 1 for an intercept.")
     sums = [Terms(expander.intercept, terms)]
-    if bar.operators == ("||",):
-        sums = [Terms(True, ())] * expander.intercept + [Terms(False, (term,)) for term in terms]
-    return [GroupTerm(effects, group, node) for group in _groupings(right, variables) for effects in sums]
+    is_diagonal = node.value == "diag"
+    if bar.operators == ("||",) and not is_diagonal:
+        sums = [Terms(False, (term,)) for term in terms]
+        if expander.intercept:
+            sums.insert(0, Terms(True, ()))
+    groups = _groupings(right, variables)
+    return [GroupTerm(effects, group, node, is_diagonal) for group in groups for effects in sums]
 
 
 def parse_formula(text: str, columns: Sequence[str]) -> Formula:

@@ -2,16 +2,18 @@
 
 import inspect
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.arrays import Floats
-from decisionstats.errors import DataError
+from decisionstats.errors import DataError, FormulaError
+from decisionstats.formula.arguments import Learnt, numbers
 from decisionstats.formula.factors import Factor, as_factor, level_name
-from decisionstats.formula.functions import LEARNING, PLAIN, Learnt, numbers
+from decisionstats.formula.functions import LEARNING, PLAIN, sequence
 from decisionstats.formula.limits import check_size
 from decisionstats.formula.syntax import Node, suggestion
 
@@ -20,11 +22,21 @@ ALWAYS_CATEGORICAL = ("user", "function")
 Value = Floats | Factor
 
 _NUMERIC = ("floating", "integer", "mixed-integer-float", "decimal")
+_R_NAMES = {
+    "first": "from",
+    "boundary_knots": "Boundary.knots",
+    "levelstokeep": "levelsToKeep",
+    "ordered_result": "ordered_result",
+}
 _OPERATORS: dict[str, Any] = {
     **{"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power, "%%": np.mod},
     **{"<": np.less, ">": np.greater, "<=": np.less_equal, ">=": np.greater_equal},
     **{"==": np.equal, "!=": np.not_equal, "&": np.logical_and, "|": np.logical_or},
 }
+
+
+def _python_name(keyword: str) -> str:
+    return "first" if keyword == "from" else keyword.replace(".", "_").lower()
 
 
 def _kind(name: str, column: pd.Series) -> str:
@@ -38,10 +50,19 @@ def _kind(name: str, column: pd.Series) -> str:
     )
 
 
+def _categories(column: pd.Series) -> Factor:
+    """A pandas categorical is R's factor, and keeps its unused levels until the variable is finished."""
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return replace(as_factor(column), is_text=True)
+    return as_factor(column).led_by(tuple(level_name(level) for level in column.cat.categories))
+
+
 def _apply(symbol: str, left: Any, right: Any) -> Any:
+    if symbol == ":":
+        return sequence(left, right)
     if symbol == "%in%":
         listed = right if isinstance(right, tuple) else (right,)
-        if not all(isinstance(value, float | str) for value in listed):
+        if not all(isinstance(value, float | str | bool) for value in listed):
             raise ValueError('%in% needs a list on its right, such as c("a", "b")')
         if isinstance(left, Factor):
             return np.isin(left.levels, [level_name(value) for value in listed])[left.codes]
@@ -51,6 +72,8 @@ def _apply(symbol: str, left: Any, right: Any) -> Any:
         return _OPERATORS[symbol](left, right)
     if symbol not in _OPERATORS:
         raise ValueError(f"{symbol} has no meaning in arithmetic")
+    if isinstance(left, tuple) or isinstance(right, tuple):
+        return _apply_to_list(symbol, left, right)
     left, right = numbers(left), numbers(right)
     if left.ndim and right.ndim and left.shape != right.shape:
         raise ValueError("its two sides differ in shape")
@@ -58,6 +81,13 @@ def _apply(symbol: str, left: Any, right: Any) -> Any:
     if symbol not in "+-*/" and (np.isnan(left).any() or np.isnan(right).any()):
         raise ValueError("one side is undefined for some rows")
     return _OPERATORS[symbol](left, right)
+
+
+def _apply_to_list(symbol: str, left: Any, right: Any) -> tuple[Any, ...]:
+    """Such as 0:4 / 4."""
+    if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
+        raise ValueError("it joins a column with a list; to test for several values, use %in%")
+    return tuple(_apply(symbol, numbers(left), numbers(right)).tolist())
 
 
 def _as_labels(value: Any) -> Any:
@@ -76,6 +106,26 @@ class Variables:
     kinds: dict[str, str] = field(default_factory=dict)
     levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
     learnt: dict[str, Learnt] = field(default_factory=dict)
+
+    def learn(self, table: pd.DataFrame) -> None:
+        """Let each function learn from every row that has its own columns, as R does before it drops rows."""
+        for variable in self.nodes.values():
+            for node in reversed(list(variable.walk())):  # inner calls first
+                if node.kind != "call" or node.value not in LEARNING or self.learnt.get(node.label):
+                    continue
+                rows = table[list(dict.fromkeys(node.columns()))].dropna()
+                # A fault matters only if it is in the rows that are kept, and `evaluate` reports those.
+                with np.errstate(all="ignore"), suppress(FormulaError, ValueError):
+                    first, *others = (self._value(child, rows) for child in node.children)
+                    if isinstance(first, np.ndarray) and first.ndim == 1:
+                        first = first[np.isfinite(first)]
+                    self._called(node, [first, *others])
+
+    def suffixes(self, label: str, width: int) -> tuple[str, ...]:
+        """What each column of a numeric variable adds to its name."""
+        if width == 1:
+            return ("",)
+        return self.learnt.get(label, {}).get("suffixes") or tuple(str(place + 1) for place in range(width))
 
     def evaluate(self, rows: pd.DataFrame, labels: Iterable[str] | None = None) -> dict[str, Value]:
         """All variables, or some, on complete rows. Levels unseen at the fit come after the known ones."""
@@ -98,7 +148,8 @@ class Variables:
             elif value.ndim == 1:
                 columns[name] = value
             else:
-                columns |= {f"{name}{place}": column for place, column in enumerate(value.T, 1)}
+                suffixes = self.suffixes(label, value.shape[1])
+                columns |= {name + suffix: column for suffix, column in zip(suffixes, value.T, strict=True)}
         return pd.DataFrame(columns, index=rows.index)
 
     def _finished(self, node: Node, value: Any, rows: pd.DataFrame) -> Value:
@@ -107,6 +158,7 @@ class Variables:
         if isinstance(value, np.ndarray) and value.dtype == bool and value.ndim == 1:
             value = as_factor(value)
         if isinstance(value, Factor):
+            value = value.without_unused()
             return value.led_by(self.levels.setdefault(node.label, value.levels))
         if len(value) != len(rows):
             raise node.error("This does not give one value a row.")
@@ -124,7 +176,7 @@ class Variables:
         found = _kind(name, column)
         kind = self.kinds.setdefault(name, found)
         if kind == "categories":
-            return as_factor(column)
+            return _categories(column)
         if found == "categories" or (kind == "booleans" and not column.isin([0, 1]).all()):
             raise DataError(f"Column {name} held {kind} at the fit, but holds {found} here.")
         return column.to_numpy(dtype=bool if kind == "booleans" else float)
@@ -159,7 +211,7 @@ class Variables:
     def _called(self, node: Node, inner: list[Any]) -> Any:
         function = (LEARNING | PLAIN)[node.value]
         given = list(zip(node.children, inner, strict=True))
-        named = {child.value: value for child, value in given if child.kind == "keyword"}
+        named = {_python_name(child.value): value for child, value in given if child.kind == "keyword"}
         placed = [value for child, value in given if child.kind != "keyword"]
         if node.value in LEARNING:
             placed.insert(0, self.learnt.setdefault(node.label, {}))
@@ -167,6 +219,7 @@ class Variables:
         try:
             signature.bind(*placed, **named)
         except TypeError:
-            accepted = ", ".join(name for name in signature.parameters if name != "learnt")
+            names = (name for name in signature.parameters if name != "learnt")
+            accepted = ", ".join(_R_NAMES.get(name, name.replace("_", ".")) for name in names)
             raise ValueError(f"its arguments are ({accepted})") from None
         return function(*placed, **named)

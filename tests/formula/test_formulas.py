@@ -38,7 +38,7 @@ def test_an_error_points_at_the_place_and_suggests_a_column():
     with pytest.raises(dst.FormulaError) as caught:
         design("y ~ x + iter")
     assert str(caught.value).splitlines() == [
-        "There is no column iter; did you mean iteration?",
+        "There is no column iter. Did you mean iteration?",
         "    y ~ x + iter",
         "            ^^^^",
     ]
@@ -54,12 +54,12 @@ def test_an_error_points_at_the_place_and_suggests_a_column():
         ("y ~ `x", "never closed"),
         ("y ~ x^2", r"I\(x\^2\)"),
         ("y ~ x * 2", r"I\(\)"),
-        ("y ~ x | user", "own brackets"),
+        ("y ~ x + 1 | user", "own brackets"),
         ("y ~ x - z", "no column z"),
         ("y ~ y + x", "cannot also be"),
         ("y ~ x:(1 | user)", "interaction"),
         ("y ~ (1 | user + class)", "crossed groups"),
-        ("y ~ np.log(x)", "did you mean log"),
+        ("y ~ np.log(x)", "Did you mean log"),
         ("y ~ log(x)", r"row 0 \(x = 0"),
         ("y ~ log(class)", "categorical"),
         ("y ~ I(log(x - 1) > 0)", "undefined"),
@@ -67,6 +67,14 @@ def test_an_error_points_at_the_place_and_suggests_a_column():
         ("y ~ poly(x, 1e9)", "from 1 to 50"),
         ("y ~ scale(x, centre = TRUE)", "x, center, scale"),
         ("y ~ scale(x * 0)", "do not vary"),
+        ("y ~ cut(x, c(0, 4, 8))", "include.lowest"),
+        ("y ~ cut(x, c(-1, 4, 6))", "8 lies in none"),
+        ("y ~ factor(class, labels = c(1, 2))", "2 labels for 3 levels"),
+        ("y ~ as.numeric(class)", "not numbers"),
+        ("y ~ C(class, deviation)", "contr.sum"),
+        ("y ~ dummy(class, 'z')", "levels to keep"),
+        ("y ~ ns(pmax(x, 5), 3)", "every knot"),
+        ("y ~ I(x == c(1, 2))", "%in%"),
         ("y ~ I(1)", "same for every row"),
         (TABLE, "formula comes first"),
     ],
