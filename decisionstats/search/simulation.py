@@ -196,6 +196,8 @@ def _dataset(
             "score": (DIMS, scores.reshape(shape)),
             "lower": (("function", "axis"), [game.lower for game in games]),
             "upper": (("function", "axis"), [game.upper for game in games]),
+            "tiles": (("function", "axis"), np.zeros((len(games), axes), np.int64)),
+            "tile_margin": (("function", "axis"), np.zeros((len(games), axes))),
             "agent": ("user", np.array([agent for agent, _ in plays], dtype=object), {"categories": agents}),
             "run": ("user", [run for _, run in plays]),
             "bo_step": (DIMS, bo_steps.reshape(shape)),
