@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import stdtr, stdtrit
 
 from decisionstats._numerics.arrays import Floats
+from decisionstats._numerics.means import INTERVALS, group_means
 from decisionstats._numerics.multiplicity import ADJUSTMENTS, adjust_p_values
 from decisionstats.dataset.frames import as_frame
 from decisionstats.dataset.schema import is_maximizing, require_variables, require_whole_games
@@ -27,6 +27,7 @@ class AgentComparison(Result):
     adjust: str
     level: float
     maximize: bool
+    interval: str
 
     def tidy(self) -> pd.DataFrame:
         """One test a row. `estimate` is the mean over `n` runs of `agent` minus `versus`.
@@ -48,10 +49,15 @@ class AgentComparison(Result):
 
     def curves(self) -> pd.DataFrame:
         """The best score so far at each iteration: its mean over runs, with `sd` and the mean's interval."""
-        values = self.best_so_far.stack().groupby(["function", "agent", "iteration"], observed=True)
-        table = values.agg(n="size", estimate="mean", sd="std").reset_index()
-        margin = stdtrit(table["n"] - 1, (1 + self.level) / 2) * table["sd"] / np.sqrt(table["n"])
-        return table.assign(conf_low=table["estimate"] - margin, conf_high=table["estimate"] + margin)
+        values = (
+            self.best_so_far.stack().reorder_levels(["function", "agent", "iteration", "run"]).sort_index()
+        )
+        points = values.index.droplevel("run")
+        starts = np.flatnonzero(~points.duplicated())
+        means = group_means(values.to_numpy(), starts)
+        low, high = means.interval(self.level, self.interval)
+        table = points[starts].to_frame(index=False)
+        return table.assign(n=means.n, estimate=means.mean, sd=means.sd, conf_low=low, conf_high=high)
 
     def summary(self) -> Summary:
         """The tests on each metric, and their tally."""
@@ -67,8 +73,9 @@ class AgentComparison(Result):
             "better",
         ]
         direction = "higher" if self.maximize else "lower"
+        skew = ", allowing for skew" if self.interval == "skew" else ""
         parts = [
-            f"Agents compared by paired t-tests over runs; {direction} is better\n"
+            f"Agents compared by paired t-tests over runs{skew}; {direction} is better\n"
             f"estimate is agent − versus, with {100 * self.level:g}% intervals; "
             f"{ADJUSTMENTS[self.adjust]} adjustment over {counted(len(self.tests), 'test')}"
         ]
@@ -90,7 +97,12 @@ class AgentComparison(Result):
 
 
 def compare_agents(
-    ds: xr.Dataset, *, versus: str | None = None, adjust: str = "holm", level: float = 0.95
+    ds: xr.Dataset,
+    *,
+    versus: str | None = None,
+    adjust: str = "holm",
+    level: float = 0.95,
+    interval: str = "skew",
 ) -> AgentComparison:
     """Compare agents on each function, pairing the runs in which they shared their starts.
 
@@ -107,6 +119,9 @@ def compare_agents(
         The adjustment of the p-values, over all tests together; the choices are those of `rank_test`.
     level : float
         The confidence level.
+    interval : {"skew", "t"}
+        "skew" lengthens Student's interval on the side of the differences' long tail, and the p-value agrees
+        with it. "t" is the plain paired t-test, which holds for nearly symmetric differences.
 
     Returns
     -------
@@ -125,6 +140,7 @@ def compare_agents(
     require_variables(ds, ["score", "agent", "run"], "compare_agents")
     require_whole_games(ds, "compare_agents")
     require_level(level)
+    require_choice("interval", interval, INTERVALS)
     maximize = is_maximizing(ds)
     best = _best_so_far(ds, maximize)
     agents = list(best.index.unique("agent").sort_values())
@@ -147,12 +163,12 @@ def compare_agents(
                         f"{function!r}; a paired test needs at least 2."
                     )
                 names = {"metric": metric, "function": function, "agent": agent, "versus": other}
-                rows.append(names | _paired_t(differences, level))
+                rows.append(names | _paired_t(differences, level, interval))
     tests = pd.DataFrame(rows)
     tests["p_adjusted"] = adjust_p_values(tests["p_value"], adjust)
     leader = tests["agent"].where((tests["estimate"] > 0) == maximize, tests["versus"])
     tests["better"] = leader.where(tests["p_adjusted"] < 1 - level)
-    return AgentComparison(tests, best, adjust, level, maximize)
+    return AgentComparison(tests, best, adjust, level, maximize, interval)
 
 
 def _best_so_far(ds: xr.Dataset, maximize: bool) -> pd.DataFrame:
@@ -174,21 +190,18 @@ def _best_so_far(ds: xr.Dataset, maximize: bool) -> pd.DataFrame:
     return scores.cummax(axis=1) if maximize else scores.cummin(axis=1)
 
 
-def _paired_t(differences: Floats, level: float) -> dict[str, float]:
-    n, mean = len(differences), differences.mean()
-    if np.ptp(differences) > 1e-12 * abs(mean):
-        error = differences.std(ddof=1) / np.sqrt(n)
-        statistic, margin = mean / error, stdtrit(n - 1, (1 + level) / 2) * error
-        p_value = 2 * stdtr(n - 1, -abs(statistic))
-    else:
-        # Equal differences have no t. The sign test says how likely it is that all go one way.
-        error, statistic, margin, p_value = 0.0, np.nan, np.nan, 2.0 ** (1 - n) if mean else 1.0
-    return {
-        "n": n,
-        "estimate": mean,
-        "std_error": error,
-        "statistic": statistic,
-        "p_value": p_value,
-        "conf_low": mean - margin,
-        "conf_high": mean + margin,
+def _paired_t(differences: Floats, level: float, interval: str) -> dict[str, float]:
+    means = group_means(differences, np.zeros(1, np.int64))
+    low, high = means.interval(level, interval)
+    # Equal differences have no t. The sign test says how likely it is that all go one way.
+    sign_test = np.where(means.mean == 0, 1.0, 2.0 ** (1 - means.n))
+    test = {
+        "n": means.n,
+        "estimate": means.mean,
+        "std_error": means.std_error,
+        "statistic": means.statistic,
+        "p_value": np.where(means.sd > 0, means.p_value(interval), sign_test),
+        "conf_low": low,
+        "conf_high": high,
     }
+    return {name: value.item() for name, value in test.items()}

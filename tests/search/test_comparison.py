@@ -17,7 +17,7 @@ def best_so_far(ds, agent, function):
 
 
 def test_equals_scipy_and_statsmodels(ds):
-    tests = dst.compare_agents(ds, level=0.9).tidy()
+    tests = dst.compare_agents(ds, level=0.9, interval="t").tidy()
     assert len(tests) == 2 * 3 * 2
     for row in tests.itertuples():
         curves = (best_so_far(ds, agent, row.function) for agent in (row.agent, row.versus))
@@ -31,10 +31,32 @@ def test_equals_scipy_and_statsmodels(ds):
 
 
 def test_curves(ds):
-    curve = dst.compare_agents(ds).curves().query("function == 'levy' and agent == 'bo'")
+    curve = dst.compare_agents(ds, interval="t").curves().query("function == 'levy' and agent == 'bo'")
     best = best_so_far(ds, "bo", "levy")
     np.testing.assert_allclose(curve["estimate"], best.mean(axis=0))
     np.testing.assert_allclose(curve["conf_high"], t.interval(0.95, 11, best.mean(axis=0), sem(best))[1])
+
+
+@pytest.mark.parametrize("factor", [1e-300, 1e300])
+def test_the_scale_of_scores_changes_no_test(ds, factor):
+    plain, scaled = (dst.compare_agents(ds.assign(score=ds["score"] * one)).tidy() for one in (1, factor))
+    np.testing.assert_allclose(scaled["p_value"], plain["p_value"])
+    np.testing.assert_allclose(scaled["conf_high"] / factor, plain["conf_high"])
+
+
+def test_intervals_cover_a_skewed_difference():
+    ds = dst.simulate_search("levy", {"a": dst.RandomSearch(), "b": dst.RandomSearch()}, budget=4, rng=0)
+    studies = ds[["score", "agent", "run"]].isel(function=[0] * 400).assign_coords(function=range(400))
+    lead = np.random.default_rng(0).lognormal(0, 1.3, (60, 400, 1))
+    score = (studies.score * 0 + lead).where(studies["agent"] == "b", 0)
+    covered = {
+        interval: dst.compare_agents(studies.assign(score=score), interval=interval)
+        .tidy()
+        .eval(f"conf_low < {np.exp(1.3**2 / 2)} < conf_high")
+        .mean()
+        for interval in ("skew", "t")
+    }
+    assert covered["t"] < 0.88 < 0.9 < covered["skew"]
 
 
 def test_runs_are_paired_by_number_not_position(ds):
