@@ -7,7 +7,7 @@ from decisionstats._numerics.compiled import as_bool, as_int, fused
 from decisionstats._numerics.gp import process as gp
 from decisionstats._numerics.gp.fitting import fit
 from decisionstats._numerics.gp.kernels import SQUARED_EXPONENTIAL
-from decisionstats._numerics.quasi_newton import learn_curvature, newton_step
+from decisionstats._numerics.quasi_newton import HIGHEST, accept_move, newton_step
 
 PEAKS = 4
 PEAK_RADIUS = 0.15
@@ -29,6 +29,7 @@ def upper_bound(belief: gp.Belief, weight: float, points: Floats) -> Floats:
 def _loss(belief: gp.Belief, weight: float, point: Floats, gradient: Floats) -> float:
     """Minus the bound. Fills `gradient` by central differences."""
     axes = len(point)
+    centre = 2 * axes  # after a pair of points for each axis
     stencil = np.empty((axes, 2 * axes + 1))
     for axis in range(axes):
         for i in range(2 * axes + 1):
@@ -38,17 +39,18 @@ def _loss(belief: gp.Belief, weight: float, point: Floats, gradient: Floats) -> 
     bound = upper_bound(belief, weight, stencil)
     for axis in range(axes):
         gradient[axis] = (bound[2 * axis] - bound[2 * axis + 1]) / (2 * NUDGE)
-    return -bound[-1]
+    return -bound[centre]
 
 
 @fused
 def _polish(belief: gp.Belief, weight: float, point: Floats) -> float:
     """Move `point` uphill by BFGS within the box, and return the bound there."""
     axes = len(point)
-    hessian, box, scratch = np.zeros((axes, axes)), np.zeros((2, axes)), np.zeros((4, axes))
-    gradient, step, trial, trial_gradient = scratch[0], scratch[1], scratch[2], scratch[3]
+    hessian, box = np.zeros((axes, axes)), np.zeros((2, axes))
+    gradient, step, trial, trial_gradient = np.empty(axes), np.empty(axes), np.empty(axes), np.empty(axes)
     for axis in range(axes):
-        hessian[axis, axis], box[1, axis] = np.exp(-2 * belief.theta[axis]), 1.0
+        hessian[axis, axis] = np.exp(-2 * belief.theta[axis])
+        box[HIGHEST, axis] = 1.0
     loss = _loss(belief, weight, point, gradient)
     for _ in range(MOST_STEPS):
         if newton_step(hessian, gradient, point, box, step) < TOLERANCE:
@@ -59,11 +61,9 @@ def _polish(belief: gp.Belief, weight: float, point: Floats) -> float:
                 return -loss
             for axis in range(axes):
                 trial[axis] = min(max(point[axis] + length * step[axis], 0.0), 1.0)
-            reached, length = _loss(belief, weight, trial, trial_gradient), 0.3 * length
-        for axis in range(axes):
-            step[axis], point[axis] = trial[axis] - point[axis], trial[axis]
-            gradient[axis], trial_gradient[axis] = trial_gradient[axis], trial_gradient[axis] - gradient[axis]
-        learn_curvature(hessian, step, trial_gradient)
+            reached = _loss(belief, weight, trial, trial_gradient)
+            length *= 0.3
+        accept_move(hessian, point, gradient, trial, trial_gradient)
         loss = reached
     return -loss
 
@@ -83,7 +83,8 @@ def _take_peak(candidates: Floats, bounds: Floats, point: Floats) -> None:
     best = _highest(bounds)
     gaps = np.zeros(len(bounds))
     for axis in range(len(point)):
-        at = point[axis] = candidates[axis, best]
+        at = candidates[axis, best]
+        point[axis] = at
         for i in range(len(gaps)):
             gaps[i] += (candidates[axis, i] - at) ** 2
     for i in range(len(gaps)):
@@ -101,7 +102,7 @@ def next_point(
     """
     y = gp.standardize(scores)[0]
     kernel = as_int(SQUARED_EXPONENTIAL)
-    theta = fit(x, y, kernel, as_bool(True), previous)[0]
+    theta, _ = fit(x, y, kernel, as_bool(True), previous)
     belief, weight = gp.condition(x, y, kernel, theta), np.sqrt(beta)
     bounds = upper_bound(belief, weight, candidates)
     points, heights = np.empty((PEAKS + 1, x.shape[1])), np.empty(PEAKS + 1)

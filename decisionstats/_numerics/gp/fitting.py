@@ -1,5 +1,6 @@
 """Choosing the Gaussian process's parameters θ: the best of a few descents.
 
+The objective is the profile log-likelihood plus the log of a normal prior on θ, and the loss is minus that.
 A few clicks can often be read in several ways, so one descent misses the best fit 7% of the time.
 """
 
@@ -8,15 +9,22 @@ import math
 import numpy as np
 
 from decisionstats._numerics.arrays import Floats
-from decisionstats._numerics.compiled import fused
+from decisionstats._numerics.compiled import compiler, fused
 from decisionstats._numerics.gp.kernels import POWER_EXPONENTIAL
-from decisionstats._numerics.gp.process import misfit, squared_gaps
-from decisionstats._numerics.quasi_newton import learn_curvature, newton_step
+from decisionstats._numerics.gp.process import (
+    LOG_NUGGET,
+    POWER,
+    negative_log_likelihood,
+    squared_gaps,
+    standardize,
+)
+from decisionstats._numerics.quasi_newton import HIGHEST, LOWEST, accept_move, newton_step
 
-# Columns: ln ℓ, ln g, p. The first two rows are the box. NEARNESS weighs squared distances between two θ.
-LOWEST, HIGHEST, MODE, PRECISION, NEARNESS = range(5)
+# The first two rows are the box. NEARNESS weighs squared distances between two θ.
+MODE, PRECISION, NEARNESS = 2, 3, 4
 SETTINGS = np.array(
     [
+        # ln ℓ, ln g, p
         [math.log(0.01), math.log(1e-8), 1.0],
         [math.log(10.0), math.log(10.0), 2.0],
         [math.log(0.25), math.log(0.01), 2.0],
@@ -29,119 +37,161 @@ MOST_DECISIONS = 500
 MOST_STEPS = 100
 LONGEST_STEP = 2.0
 TOLERANCE = 1e-5
+SUFFICIENT_DECREASE, BACKTRACK, SHORTEST_STEP = 1e-4, 0.3, 1e-6
+
+# numba optimises a callee anew within each compiled caller, so each level of calls costs about a second.
+_inlined = compiler(fastmath={"contract"}, inline="always")
 
 
 @fused
-def _settings(axes: int) -> Floats:
-    table = np.empty((len(SETTINGS), axes + 2))
+def settings_for(axes: int, prior: bool) -> Floats:
+    """SETTINGS with a column for each entry of θ. Without a prior, its precision is 0."""
+    settings = np.empty((len(SETTINGS), axes + 2))
     for row in range(len(SETTINGS)):
+        for axis in range(axes):
+            settings[row, axis] = SETTINGS[row, 0]
+        settings[row, LOG_NUGGET], settings[row, POWER] = SETTINGS[row, LOG_NUGGET], SETTINGS[row, POWER]
+    if not prior:
         for i in range(axes + 2):
-            table[row, i] = SETTINGS[row, max(0, i - axes + 1)]
-    return table
+            settings[PRECISION, i] = 0.0
+    return settings
 
 
-@fused
 def prior_mode(axes: int) -> Floats:
     """θ before any data: where a game's first fit starts."""
-    return _settings(axes)[MODE]
+    return np.repeat(SETTINGS[MODE], [axes, 1, 1])
 
 
 @fused
-def _loss(gaps: Floats, y: Floats, kernel: int, table: Floats, theta: Floats, gradient: Floats) -> float:
-    """Minus the objective: the misfit and a normal prior on θ."""
-    value = misfit(gaps, y, kernel, theta, gradient)
+def _negative_log_prior(settings: Floats, theta: Floats, gradient: Floats) -> float:
+    """Σ precision·(θ − mode)²/2. Its gradient is added to `gradient`."""
+    value = 0.0
     for i in range(len(theta)):
-        offset = theta[i] - table[MODE, i]
-        value += 0.5 * table[PRECISION, i] * offset * offset
-        gradient[i] += table[PRECISION, i] * offset
+        offset = theta[i] - settings[MODE, i]
+        value += 0.5 * settings[PRECISION, i] * offset * offset
+        gradient[i] += settings[PRECISION, i] * offset
     return value
 
 
 @fused
-def _is_near(theta: Floats, optima: Floats, table: Floats) -> bool:
+def _is_near(theta: Floats, optima: Floats, settings: Floats) -> bool:
     for other in range(len(optima)):
         distance = 0.0
         for i in range(len(theta)):
-            distance += table[NEARNESS, i] * (theta[i] - optima[other, i]) ** 2
+            distance += settings[NEARNESS, i] * (theta[i] - optima[other, i]) ** 2
         if distance < 1:
             return True
     return False
 
 
 @fused
-def _descend(gaps: Floats, y: Floats, kernel: int, table: Floats, theta: Floats, optima: Floats) -> float:
-    """Move θ downhill by BFGS and return its loss, or infinity once it heads for one of the known optima."""
+def typical_hessian(n: int, axes: int) -> Floats:
+    """The loss's usual curvature after n clicks, which gives a descent's first steps about the right length."""
+    hessian = np.empty((axes + 2, axes + 2))
+    for i in range(axes + 2):
+        for j in range(axes + 2):
+            hessian[i, j] = 1 + 0.4 * n / axes if i == j else 0.0
+    hessian[LOG_NUGGET, LOG_NUGGET], hessian[POWER, POWER] = 0.3, n
+    return hessian
+
+
+@fused
+def place_fresh_start(start: int, kernel: int, theta: Floats) -> None:
+    """Start −1 has no noise and short length scales. Start i ≥ 0 is noisy, and short on axis i alone."""
+    is_exact = start < 0
+    for axis in range(len(theta) - 2):
+        theta[axis] = -3.0 if is_exact or axis == start else -0.5
+    theta[LOG_NUGGET] = -12.0 if is_exact else -1.0
+    theta[POWER] = 1.5 if kernel == POWER_EXPONENTIAL and not is_exact else 2.0
+
+
+@fused
+def descend(
+    gaps: Floats,
+    y: Floats,
+    kernel: int,
+    settings: Floats,
+    theta: Floats,
+    hessian: Floats,
+    optima: Floats,
+    tolerance: float,
+) -> float:
+    """Move θ downhill by BFGS and return its loss, or infinity once it heads for one of the known `optima`.
+
+    Each step is shortened until it meets Armijo's condition. The descent ends when ∇ᵀH⁻¹∇ < `tolerance`.
+    """
     size = len(theta)
-    hessian, scratch = np.zeros((size, size)), np.empty((4, size))
-    gradient, step, trial, trial_gradient = scratch[0], scratch[1], scratch[2], scratch[3]
-    # Typical curvatures, so that the first steps already have about the right length.
-    for i in range(size - 2):
-        hessian[i, i] = 1 + 0.4 * len(y) / (size - 2)
-    hessian[-2, -2], hessian[-1, -1] = 0.3, len(y)
-    value = _loss(gaps, y, kernel, table, theta, gradient)
+    gradient, step, trial, trial_gradient = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
+    loss = negative_log_likelihood(gaps, y, kernel, theta, gradient)
+    loss += _negative_log_prior(settings, theta, gradient)
     for _ in range(MOST_STEPS):
-        if value == math.inf or newton_step(hessian, gradient, theta, table, step) < TOLERANCE:
+        if loss == math.inf or newton_step(hessian, gradient, theta, settings, step) < tolerance:
             break
         length = 1.0
         for i in range(size):
             length = min(length, LONGEST_STEP / abs(step[i]))
         while True:
-            promised = 0.0
+            linear_change = 0.0
             for i in range(size):
-                trial[i] = min(max(theta[i] + length * step[i], table[LOWEST, i]), table[HIGHEST, i])
-                promised += gradient[i] * (trial[i] - theta[i])
-            if _is_near(trial, optima, table):
+                trial[i] = min(max(theta[i] + length * step[i], settings[LOWEST, i]), settings[HIGHEST, i])
+                linear_change += gradient[i] * (trial[i] - theta[i])
+            if _is_near(trial, optima, settings):
                 return math.inf
-            reached = _loss(gaps, y, kernel, table, trial, trial_gradient)
-            if reached <= value + 1e-4 * min(promised, 0.0):
+            trial_loss = negative_log_likelihood(gaps, y, kernel, trial, trial_gradient)
+            trial_loss += _negative_log_prior(settings, trial, trial_gradient)
+            if trial_loss <= loss + SUFFICIENT_DECREASE * min(linear_change, 0.0):
                 break
-            length *= 0.3
-            if length < 1e-6:
-                return value
-        for i in range(size):
-            step[i], theta[i] = trial[i] - theta[i], trial[i]
-            gradient[i], trial_gradient[i] = trial_gradient[i], trial_gradient[i] - gradient[i]
-        learn_curvature(hessian, step, trial_gradient)
-        value = reached
-    return value
+            length *= BACKTRACK
+            if length < SHORTEST_STEP:
+                return loss
+        accept_move(hessian, theta, gradient, trial, trial_gradient)
+        loss = trial_loss
+    return loss
 
 
-@fused
-def _place_start(start: int, kernel: int, previous: Floats, theta: Floats) -> None:
-    """0: the previous fit. 1: short scales and no noise. From 2: noisy, and short on one axis alone."""
-    axes = len(theta) - 2
-    for axis in range(axes):
-        theta[axis] = -3.0 if start in (1, axis + 2) else -0.5
-    theta[-2] = -12.0 if start == 1 else -1.0
-    theta[-1] = 1.5 if start > 1 and kernel == POWER_EXPONENTIAL else 2.0
-    if start == 0:
-        for i in range(len(theta)):
-            theta[i] = previous[i]
-
-
-@fused
+@_inlined
 def fit(x: Floats, y: Floats, kernel: int, prior: bool, previous: Floats) -> tuple[Floats, float]:
     """The θ with the highest objective, and that objective.
 
-    `previous` is the fit before the latest click, or `prior_mode`. Equal scores give that mode and NaN.
+    One descent starts from `previous`, which is the fit before the latest click or `prior_mode`, and the
+    others afresh. Equal scores give that mode and NaN.
     """
-    axes = x.shape[1]
-    table = _settings(axes)
-    squares = 0.0
-    for score in y:
-        squares += score * score
-    if squares == 0:
-        return table[MODE], math.nan
-    if not prior:
-        for i in range(axes + 2):
-            table[PRECISION, i] = 0.0
+    n, axes = x.shape
+    settings = settings_for(axes, prior)
+    sum_of_squares = 0.0
+    for i in range(n):
+        sum_of_squares += y[i] * y[i]
+    if sum_of_squares == 0:
+        return settings[MODE], math.nan
     gaps, optima = squared_gaps(x), np.empty((axes + 2, axes + 2))
-    found, best, least = 0, 0, math.inf
-    for start in range(axes + 2):
-        _place_start(start, kernel, previous, optima[found])
-        value = _descend(gaps, y, kernel, table, optima[found], optima[:found])
+    n_found, best, least = 0, 0, math.inf
+    for descent in range(axes + 2):
+        theta = optima[n_found]
+        if descent == 0:
+            for i in range(axes + 2):
+                theta[i] = previous[i]
+        else:
+            place_fresh_start(descent - 2, kernel, theta)
+        hessian = typical_hessian(n, axes)
+        loss = descend(gaps, y, kernel, settings, theta, hessian, optima[:n_found], TOLERANCE)
         # Ties go to the earlier start: rounding must not choose between mirror images.
-        if value < least - TOLERANCE:
-            best, least = found, value
-        found += value < math.inf
+        if loss < least - TOLERANCE:
+            best, least = n_found, loss
+        if loss < math.inf:
+            n_found += 1
     return optima[best], -least
+
+
+@fused
+def fit_steps(
+    x: Floats, scores: Floats, first: int, stop: int, kernel: int, prior: bool, theta: Floats
+) -> Floats:
+    """A row of θ and its objective after each of n = first, …, stop − 1 clicks, from the fit before."""
+    size = len(theta)
+    fits = np.empty((stop - first, size + 1))
+    for n in range(first, stop):
+        theta, objective = fit(x[:n], standardize(scores[:n])[0], kernel, prior, theta)
+        for i in range(size):
+            fits[n - first, i] = theta[i]
+        fits[n - first, size] = objective
+    return fits

@@ -15,7 +15,11 @@ TINY = 1e-40
 
 @fused
 def correlate(kernel: int, power: float, r2: Floats, k: Floats) -> None:
-    """Fill k with the correlation at each r²."""
+    """Fill k with the correlation at each r².
+
+    In the order of KERNELS: exp(−r²/2), exp(−r), exp(−rᵖ), (1 + a)·exp(−a) with a = √3·r, and
+    (1 + a + a²/3)·exp(−a) with a = √5·r.
+    """
     if kernel == SQUARED_EXPONENTIAL:
         for i in range(len(r2)):
             k[i] = exp(-0.5 * r2[i])
@@ -50,12 +54,13 @@ def differentiate(kernel: int, power: float, r2: Floats, k: Floats, slope: Float
         for i in range(len(r2)):
             slope[i] = k[i] / math.sqrt(r2[i])
     elif kernel == POWER_EXPONENTIAL:
+        log_r = by_power
         for i in range(len(r2)):
-            by_power[i] = 0.5 * log(r2[i])
+            log_r[i] = 0.5 * log(r2[i])
         for i in range(len(r2)):
-            k_times_r_to_p = k[i] * exp(power * by_power[i])
+            k_times_r_to_p = k[i] * exp(power * log_r[i])
             slope[i] = power * k_times_r_to_p / r2[i]
-            by_power[i] *= -k_times_r_to_p
+            by_power[i] = -k_times_r_to_p * log_r[i]
     elif kernel == MATERN32:
         for i in range(len(r2)):
             slope[i] = 3 * k[i] / (1 + math.sqrt(3 * r2[i]))

@@ -2,7 +2,9 @@
 
 Locations x are (n, axes) in the unit box, and scores y are standardised. Points to predict at are
 (axes, m), so that loops over them vectorise. θ = (ln ℓ₁, …, ln ℓ_axes, ln g, p); only the
-power-exponential kernel reads p. `gp_fit.fit` chooses θ.
+power-exponential kernel reads p. `fitting.fit` chooses θ.
+
+The model is y ~ N(m·1, s²R) with R = K + g·I = LLᵀ, where K holds the kernel's correlations.
 """
 
 import math
@@ -16,9 +18,12 @@ from decisionstats._numerics.compiled import fused
 from decisionstats._numerics.gp.kernels import POWER_EXPONENTIAL, TINY, correlate, differentiate
 from decisionstats._numerics.triangular import factorize, invert, solve_lower, solve_upper
 
+# The places in θ that follow the length scales.
+LOG_NUGGET, POWER = -2, -1
+
 
 class Belief(NamedTuple):
-    """A process conditioned on the clicks so far."""
+    """A process conditioned on the clicks: L, the weights R⁻¹(y − m), the level m and the variance s²."""
 
     x: Floats
     kernel: int
@@ -38,9 +43,11 @@ def standardize(scores: Floats) -> tuple[Floats, float, float]:
         centre += score / n
         largest = max(largest, abs(score))
         spread = max(spread, abs(score - scores[0]))
-    y = np.zeros(n)
+    y = np.empty(n)
     # 0.1 + 0.2 beside 0.3 is rounding, not a signal to blow up to SD 1.
     if spread <= 1e-15 * largest:
+        for i in range(n):
+            y[i] = 0.0
         return y, scores[0], 1.0
     squares = 0.0
     for score in scores:
@@ -76,8 +83,8 @@ def _factorize_correlations(
         precision = math.exp(-2 * theta[axis])
         for pair in range(len(r2)):
             r2[pair] += precision * gaps[axis, pair]
-    correlate(kernel, theta[-1], r2, k)
-    diagonal = 1 + math.exp(theta[-2])
+    correlate(kernel, theta[POWER], r2, k)
+    diagonal = 1 + math.exp(theta[LOG_NUGGET])
     row = uint64(0)
     for i in range(uint64(len(factor))):
         for j in range(i):
@@ -109,40 +116,52 @@ def _profile(factor: Floats, y: Floats, weights: Floats) -> tuple[float, float]:
 
 
 @fused
-def misfit(gaps: Floats, y: Floats, kernel: int, theta: Floats, gradient: Floats) -> float:
-    """(n ln s² + ln det R)/2. Fills `gradient` with Σᵢⱼ (R⁻¹ − wwᵀ/s²)ᵢⱼ ∂Rᵢⱼ/∂θ / 2, w being the weights."""
+def _half_log_determinant(factor: Floats) -> float:
+    """(ln det R)/2 = −Σ ln(1/Lᵢᵢ). Products spare most of the logarithms."""
+    total, product = 0.0, 1.0
+    for i in range(len(factor)):
+        product *= factor[i, i]
+        if not 1e-200 < product < 1e200:
+            total, product = total - math.log(product), 1.0
+    return total - math.log(product)
+
+
+@fused
+def negative_log_likelihood(gaps: Floats, y: Floats, kernel: int, theta: Floats, gradient: Floats) -> float:
+    """(n ln s² + ln det R)/2, with m and s² at their best values and the constant left out.
+
+    Fills `gradient` with Σᵢⱼ Qᵢⱼ ∂Rᵢⱼ/∂θ / 2, where Q = R⁻¹ − wwᵀ/s² and w = R⁻¹(y − m). On each axis,
+    ∂Rᵢⱼ/∂ln ℓ = slopeᵢⱼ·(xᵢ − xⱼ)²/ℓ², and ∂R/∂ln g = g·I.
+    """
     n, (axes, pairs) = len(y), gaps.shape
-    scratch, factor, weights = np.empty((4, pairs)), np.empty((n, n)), np.empty(n)
-    r2, k, slope, by_power = scratch[0], scratch[1], scratch[2], scratch[3]
+    r2, k, slope, by_power = np.empty(pairs), np.empty(pairs), np.empty(pairs), np.empty(pairs)
+    factor, weights = np.empty((n, n)), np.empty(n)
     if not _factorize_correlations(gaps, kernel, theta, r2, k, factor):
         return math.inf
     variance = _profile(factor, y, weights)[1]
-    value, product = 0.5 * n * math.log(variance), 1.0
-    for i in range(n):
-        product *= factor[i, i]
-        if i == n - 1 or not 1e-200 < product < 1e200:
-            value, product = value - math.log(product), 1.0
+    value = 0.5 * n * math.log(variance) + _half_log_determinant(factor)
 
-    differentiate(kernel, theta[-1], r2, k, slope, by_power)
+    differentiate(kernel, theta[POWER], r2, k, slope, by_power)
     invert(factor)
+    inverse = factor
     trace = power_gradient = 0.0
-    row = uint64(0)
+    row = uint64(0)  # the place of the pair (i, 0)
     for i in range(uint64(n)):
         scaled = weights[i] / variance
-        trace += factor[i, i] - scaled * weights[i]
+        trace += inverse[i, i] - scaled * weights[i]
         for j in range(i):
-            pull = factor[i, j] - scaled * weights[j]
-            slope[row + j] *= pull
+            q = inverse[i, j] - scaled * weights[j]
+            slope[row + j] *= q
             if kernel == POWER_EXPONENTIAL:
-                power_gradient += pull * by_power[row + j]
+                power_gradient += q * by_power[row + j]
         row += i
     for axis in range(axes):
         total = 0.0
         for pair in range(row):
             total += slope[pair] * gaps[axis, pair]
         gradient[axis] = total * math.exp(-2 * theta[axis])
-    gradient[-2] = 0.5 * trace * math.exp(theta[-2])
-    gradient[-1] = power_gradient
+    gradient[LOG_NUGGET] = 0.5 * trace * math.exp(theta[LOG_NUGGET])
+    gradient[POWER] = power_gradient
     return value
 
 
@@ -158,18 +177,21 @@ def condition(x: Floats, y: Floats, kernel: int, theta: Floats) -> Belief:
 
 @fused
 def _correlate_with_click(belief: Belief, click: int, points: Floats, r2: Floats, k: Floats) -> None:
+    """Fill r² = Σ (point − click)²/ℓ² and k for each point."""
     for axis in range(len(points)):
         at, precision = belief.x[click, axis], math.exp(-2 * belief.theta[axis])
         for i in range(len(r2)):
-            r2[i] = (r2[i] if axis else TINY) + precision * (points[axis, i] - at) ** 2
-    correlate(belief.kernel, belief.theta[-1], r2, k)
+            r2[i] = (TINY if axis == 0 else r2[i]) + precision * (points[axis, i] - at) ** 2
+    correlate(belief.kernel, belief.theta[POWER], r2, k)
 
 
 @fused
 def mean(belief: Belief, points: Floats) -> Floats:
     """μ(x) = m + k(x)ᵀR⁻¹(y − m)."""
     m = points.shape[1]
-    mu, r2, k = np.full(m, belief.level), np.empty(m), np.empty(m)
+    mu, r2, k = np.empty(m), np.empty(m), np.empty(m)
+    for i in range(m):
+        mu[i] = belief.level
     for click, weight in enumerate(belief.weights):
         _correlate_with_click(belief, click, points, r2, k)
         for i in range(m):
@@ -181,8 +203,11 @@ def mean(belief: Belief, points: Floats) -> Floats:
 def sd(belief: Belief, points: Floats) -> Floats:
     """σ(x), where σ² = s²(1 + g − ‖L⁻¹k(x)‖²)."""
     n, m = len(belief.weights), points.shape[1]
-    nugget = math.exp(belief.theta[-2])
-    sigma, r2, solved = np.ones(m), np.empty(m), np.empty((n, m))
+    nugget = math.exp(belief.theta[LOG_NUGGET])
+    unexplained, r2, solved = np.empty(m), np.empty(m), np.empty((n, m))
+    for i in range(m):
+        unexplained[i] = 1.0
+    # Forward substitution for all the points at once: `solved` becomes L⁻¹k(x).
     for click in range(n):
         row = solved[click]
         _correlate_with_click(belief, click, points, r2, row)
@@ -193,7 +218,8 @@ def sd(belief: Belief, points: Floats) -> Floats:
         reciprocal = belief.factor[click, click]
         for i in range(m):
             row[i] *= reciprocal
-            sigma[i] -= row[i] * row[i]
+            unexplained[i] -= row[i] * row[i]
+    sigma = np.empty(m)
     for i in range(m):
-        sigma[i] = math.sqrt(belief.variance * (max(sigma[i], 0.0) + nugget))
+        sigma[i] = math.sqrt(belief.variance * (max(unexplained[i], 0.0) + nugget))
     return sigma

@@ -54,11 +54,11 @@ def test_mean_and_sd_match_scikit_learn(name, power, nu, stretch, axes):
 
 
 @given(st.integers(0, 10_000), st.sampled_from(KERNELS), st.integers(1, 4))
-def test_misfit_and_gradient_match_the_plain_formula(seed, name, axes):
+def test_likelihood_and_gradient_match_the_plain_formula(seed, name, axes):
     x, y, theta = sample(seed, axes=axes)
     x[3] = x[0]
     gradient = np.empty_like(theta)
-    value = gp.misfit(gp.squared_gaps(x), y, KERNELS.index(name), theta, gradient)
+    value = gp.negative_log_likelihood(gp.squared_gaps(x), y, KERNELS.index(name), theta, gradient)
 
     def plain(at):
         return -plain_labels.objective(at, x, y, name, prior=False)
