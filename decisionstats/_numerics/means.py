@@ -53,6 +53,18 @@ class GroupMoments(NamedTuple):
         above = np.maximum(quantile, -_untransformed(-quantile, lean))
         return self.mean - below * self._spread_error, self.mean + above * self._spread_error
 
+    def share_interval(self, level: float) -> tuple[Floats, Floats]:
+        """Wilson's interval for shares p, on as many trials m = p (1 − p) / se² as give their standard error.
+
+        It is (p + k/2 ± √(k p (1 − p) + k²/4)) / (1 + k), with k = t² / m. Equal shares count as m = n.
+        """
+        p = self.mean
+        with np.errstate(divide="ignore", invalid="ignore"):
+            trials = np.where(self.sd > 0, p * (1 - p) / self.std_error**2, self.n)
+        k = t_margin(1.0, self.n - 1, level) ** 2 / trials
+        centre, margin = (p + k / 2) / (1 + k), np.sqrt(k * p * (1 - p) + k**2 / 4) / (1 + k)
+        return (centre - margin).clip(0, p), (centre + margin).clip(p, 1)
+
     def p_value(self, interval: str) -> Floats:
         """The two-sided p-value for μ = 0, which is below 1 − level just where the interval excludes 0."""
         t, a = self.statistic, self._lean(interval)
@@ -83,3 +95,20 @@ def group_means(values: Floats, starts: Ints) -> GroupMoments:
         sd[sd <= NO_SPREAD * np.abs(mean)] = 0
         skewness = np.where((n > 2) & (sd > 0), n / ((n - 1) * (n - 2.0)) * cubes / sd**3, 0)
     return GroupMoments(n, np.where(sd == 0, values[starts], mean * unit), sd * unit, skewness)
+
+
+def means_by_key(keys: Ints, values: Floats) -> tuple[Ints, Ints, Floats]:
+    """The distinct keys in order, with the count and mean of each one's values. Keys count from 0."""
+    distinct = None
+    if keys.max() > 4 * len(keys):  # too sparse for a counter each
+        distinct, keys = np.unique(keys, return_inverse=True)
+    counts = np.bincount(keys)
+    divisors = np.maximum(counts, 1)
+    means = np.bincount(keys, values) / divisors
+    if counts.max() > 1:
+        # A second pass takes out the sums' rounding, so that players with equal values stay tied.
+        means += np.bincount(keys, values - means[keys]) / divisors
+    if distinct is not None:
+        return distinct, counts, means
+    used = np.flatnonzero(counts > 0)
+    return (used, counts, means) if len(used) == len(counts) else (used, counts[used], means[used])
