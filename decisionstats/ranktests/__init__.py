@@ -1,5 +1,6 @@
-"""Rank tests between two groups of decisions, with the player as the unit of evidence."""
+"""Rank tests of one sample, two groups or several, with the player as the unit of evidence."""
 
 from decisionstats.ranktests.analysis import rank_test
+from decisionstats.ranktests.results import OneSampleRankTest, RankTest, SeveralGroupsRankTest
 
-__all__ = ["rank_test"]
+__all__ = ["OneSampleRankTest", "RankTest", "SeveralGroupsRankTest", "rank_test"]

@@ -1,30 +1,26 @@
 """From a formula and data to a table of rank tests."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+import math
+from collections.abc import Callable, Sequence
+from itertools import combinations
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from decisionstats._numerics.arrays import Floats, Ints, Seed, draw_seed
+from decisionstats._numerics.arrays import Seed, draw_seed
 from decisionstats._numerics.multiplicity import ADJUSTMENTS, adjust_p_values
-from decisionstats._numerics.ranks.superiority import renumber
 from decisionstats._numerics.threads import map_threads
-from decisionstats.dataset.frames import as_frame, column_names
+from decisionstats.dataset.frames import column_names
 from decisionstats.dataset.schema import spare_name
 from decisionstats.errors import DataError, require_choice, require_count, require_level
-from decisionstats.formula import (
-    Binary,
-    Factor,
-    ModelFrame,
-    as_factor,
-    code_binary,
-    complete_rows,
-    model_frame,
-)
-from decisionstats.ranktests.results import RankTest
-from decisionstats.ranktests.two_groups import COLUMNS, Comparison
+from decisionstats.formula import as_factor, model_frame, parse_formula
+from decisionstats.models.baseline import BASELINE_COLUMNS, RESPONSE, has_baseline
+from decisionstats.ranktests import design
+from decisionstats.ranktests.groups import OVERALL_COLUMNS, PAIR_COLUMNS, Comparison, Row, Sample
+from decisionstats.ranktests.one_sample import ONE_SAMPLE_COLUMNS, against_value, player_means
+from decisionstats.ranktests.results import OneSampleRankTest, RankTest, SeveralGroupsRankTest
 
 MAX_PERMUTATIONS = 10_000_000
 # Tests of fewer rows spend their time in Python, where threads only wait for each other.
@@ -37,6 +33,8 @@ def rank_test(
     *,
     by: str | Sequence[str] | None = None,
     method: str = "permutation",
+    baseline: str | None = "habit",
+    mu: float | None = None,
     adjust: str = "holm",
     event: object = None,
     user: str | None = None,
@@ -46,28 +44,37 @@ def rank_test(
     rng: Seed = None,
     workers: int | None = None,
 ) -> RankTest:
-    """Test whether a response tends to be higher in one of two groups, within or between players.
+    """Test whether a response tends to be higher in some groups than in others, or than a value.
+
+    The groups may differ within players or between them. The player is the unit of evidence.
 
     Parameters
     ----------
     formula : str
-        ``"response ~ grouping"``, such as ``"acr ~ pareto"``. The grouping has two values.
+        ``"response ~ grouping"``, such as ``"acr ~ pareto"``. Three or more groups get one test of them
+        all, and one of each pair. ``"response ~ 1"`` compares players' means with `mu`.
     data : xarray.Dataset or pandas.DataFrame
-        One row a decision. Incomplete rows are dropped and counted.
+        One row a decision. Incomplete rows are dropped and counted; given decisions are left out.
     by : str or list of str, optional
         Run one test for each level, such as ``"function"``. By default there is one test of all rows.
     method : {"permutation", "pooled"}
-        The default ranks within strata and permutes whole players. ``"pooled"`` is the Mann–Whitney
-        test, which takes all rows as independent; on repeated decisions it rejects far too often.
+        The default ranks within strata and permutes whole players. ``"pooled"`` is the Mann–Whitney,
+        Kruskal–Wallis or signed-rank test of all rows as independent, with no baseline; on repeated
+        decisions it rejects far too often.
+    baseline : {"habit", None}
+        Where the grouping is `pareto`, the default tests only the part of the labels that each player's
+        score-blind twin does not explain. None tests the labels as they are.
+    mu : float, optional
+        The value that one sample is compared with.
     adjust : {"holm", "hochberg", "bonferroni", "fdr_bh", "fdr_by", "none"}
         How `p_adjusted` allows for the number of tests.
     event : optional
-        The grouping's value that is "the group". By default Pareto, 1 or True, or else the later level.
+        Which of two values is "the group". By default Pareto, 1 or True, or else the later level.
     user : str, optional
         The column of players, if it is not ``"user"``. Without one, each row is a player.
     strata : str or list of str, optional
         Only rows that agree on these columns are compared. By default `function` and `iteration`,
-        where the data has them; ``[]`` compares all rows.
+        where the data has them and they are not the grouping; ``[]`` compares all rows.
     permutations : int
         The number of random permutations.
     level : float
@@ -81,7 +88,8 @@ def rank_test(
     -------
     RankTest
         ``tidy()`` has a row for each level of `by`. `superiority` is the probability that the group has
-        the higher response. A row that cannot be tested says why in `note`.
+        the higher response. A row that cannot be tested says why in `note`. Three or more groups give a
+        `SeveralGroupsRankTest`, whose `pairwise` has the pairs, and one sample a `OneSampleRankTest`.
 
     Examples
     --------
@@ -91,139 +99,102 @@ def rank_test(
     >>> dst.rank_test("acr ~ pareto", clicks, method="pooled").tidy()[["superiority", "statistic", "p_value"]]
        superiority  statistic  p_value
     0          1.0        9.0      0.1
+    >>> dst.rank_test("acr ~ 1", clicks, mu=0).tidy()[["estimate", "statistic", "p_value"]]
+       estimate  statistic  p_value
+    0       3.5       21.0  0.03125
     """
-    require_choice("method", method, ("permutation", "pooled"))
-    require_choice("adjust", adjust, tuple(ADJUSTMENTS))
-    require_count("permutations", permutations)
-    if permutations > MAX_PERMUTATIONS:
-        raise DataError(f"permutations can be at most {MAX_PERMUTATIONS:,}, not {permutations:,}.")
-    require_level(level)
-    by = _names("by", by)
-    user, strata = _design(column_names(data), method, user, strata)
-    frame = model_frame(formula, data, extra=[*by, *strata, *([user] if user else [])])
-    values, grouping = _response(frame), _grouping(frame, event)
-    in_group = grouping.values == 1
-    players = as_factor(frame.rows[user]).codes if user else _rows_as_players(values, grouping)
-    stratum_codes = _joint_codes(frame.rows, strata)
-    levels, groups = _split(data, frame, by)
+    _require_settings(method, baseline, mu, adjust, permutations, level)
+    columns = column_names(data)
+    parsed = parse_formula(formula, columns)
+    term = design.grouping_term(parsed, mu)
+    grouped_by = design.grouping_column(parsed, term)
+    by = design.column_list("by", by)
+    if user is None and "user" in columns:
+        user = "user"
+    strata = design.strata_of(strata, columns, method, user, term, grouped_by)
+    is_pareto = grouped_by in ("pareto", RESPONSE)
+    if not (is_pareto and method != "pooled" and baseline and has_baseline(columns, "rank_test")):
+        baseline = None
+    extra = [*by, *strata, *([user] if user else []), *([RESPONSE, *BASELINE_COLUMNS] if baseline else [])]
+    frame = model_frame(formula, data, extra=extra)
 
+    values = design.response_of(frame)
+    grouping = design.grouping_of(frame, term, event)
+    whole = Sample(
+        values,
+        grouping.codes,
+        as_factor(frame.rows[user]).codes if user else design.rows_as_players(values, grouping.codes),
+        design.joint_codes(frame.rows, strata),
+        design.twin_of(frame.rows, str(grouped_by), grouping) if baseline else None,
+    )
+    levels, places = design.split(data, frame, by)
+    samples = [whole.take(rows) for rows in places]
     comparison = Comparison(
         response=frame.formula.response.label,
-        names=_group_names(grouping, frame.formula.right.label),
+        names=grouping.names,
         stratum=" and ".join(strata),
         method=method,
         permutations=permutations,
         level=level,
         seed=draw_seed(rng),
+        is_pareto=is_pareto,
+        baseline=baseline,
     )
-
-    def test(rows: Ints | slice) -> dict[str, Any]:
-        return comparison.row(values[rows], in_group[rows], players[rows], stratum_codes[rows])
-
-    if workers is None and len(values) < SMALL_TEST * len(groups) and permutations <= 10_000:
+    if workers is None and len(values) < SMALL_TEST * len(samples) and permutations <= 10_000:
         workers = 1
-    rows = map_threads(test, groups, workers, "Testing")
-    tests = {name: np.array([row.get(name, np.nan) for row in rows]) for name in COLUMNS}
+    schemes: set[str] = set()
+
+    def tabulate(test: Callable[[Any], Row], tasks: Sequence[Any], names: Sequence[str]) -> pd.DataFrame:
+        rows = map_threads(test, tasks, workers, "Testing")
+        schemes.update(row["scheme"] for row in rows if "scheme" in row)
+        return _table(rows, names, levels, adjust)
+
+    def shared(table: pd.DataFrame) -> dict[str, Any]:
+        return {
+            **{"table": table, "formula": frame.formula.text, "by": tuple(table.columns[: len(by)])},
+            **{"comparison": comparison, "adjust": adjust, "user": user, "schemes": tuple(sorted(schemes))},
+            "n_dropped": frame.n_dropped,
+        }
+
+    def responses(codes: Sequence[int]) -> tuple[tuple[np.ndarray, ...], ...]:
+        return tuple(tuple(sample.values[sample.groups == code] for code in codes) for sample in samples)
+
+    if mu is not None:
+        ranked = [sample.values if method == "pooled" else player_means(sample) for sample in samples]
+        name = f"{comparison.response} vs {mu:g}"
+        table = tabulate(
+            lambda place: against_value(ranked[place], samples[place], mu, name, level),
+            range(len(samples)),
+            ONE_SAMPLE_COLUMNS,
+        )
+        return OneSampleRankTest(**shared(table), samples=tuple((own,) for own in ranked), mu=float(mu))
+    if len(grouping.names) == 2:
+        table = tabulate(comparison.two_groups, samples, PAIR_COLUMNS)
+        return RankTest(**shared(table), samples=responses((1, 0)))
+    codes = range(len(grouping.names))
+    table = tabulate(lambda sample: comparison.all_groups(sample, str(term)), samples, OVERALL_COLUMNS)
+    pairs = [(sample, later, earlier) for sample in samples for earlier, later in combinations(codes, 2)]
+    pairwise = tabulate(lambda pair: comparison.pair(*pair), pairs, PAIR_COLUMNS)
+    return SeveralGroupsRankTest(**shared(table), samples=responses(codes), pairwise=pairwise)
+
+
+def _require_settings(
+    method: str, baseline: str | None, mu: Any, adjust: str, permutations: int, level: float
+) -> None:
+    require_choice("method", method, ("permutation", "pooled"))
+    require_choice("baseline", baseline, ("habit", None))
+    require_choice("adjust", adjust, tuple(ADJUSTMENTS))
+    require_count("permutations", permutations)
+    if permutations > MAX_PERMUTATIONS:
+        raise DataError(f"permutations can be at most {MAX_PERMUTATIONS:,}, not {permutations:,}.")
+    if mu is not None and not (isinstance(mu, Real) and math.isfinite(mu)):
+        raise DataError(f"mu must be one finite number, not {mu!r:.80}.")
+    require_level(level)
+
+
+def _table(rows: list[Row], names: Sequence[str], levels: pd.DataFrame, adjust: str) -> pd.DataFrame:
+    """The tests as one family, after the levels of `by`. Every level has the same number of rows."""
+    tests = {name: np.array([row.get(name, np.nan) for row in rows]) for name in names}
     tests["p_adjusted"] = adjust_p_values(tests["p_value"], adjust)
-    levels = {spare_name(name, COLUMNS): column for name, column in levels.items()}
-    return RankTest(
-        table=pd.DataFrame(levels | tests),
-        formula=frame.formula.text,
-        by=tuple(levels),
-        comparison=comparison,
-        adjust=adjust,
-        user=user,
-        schemes=tuple(sorted({row["scheme"] for row in rows if "scheme" in row})),
-        n_dropped=frame.n_dropped,
-        samples=tuple((values[rows][in_group[rows]], values[rows][~in_group[rows]]) for rows in groups),
-    )
-
-
-def _names(setting: str, given: Any) -> list[str]:
-    names = [] if given is None else [given] if isinstance(given, str) else given
-    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
-        raise DataError(
-            f"{setting} must be a column's name or a list of names, not a {type(given).__name__}."
-        )
-    return list(dict.fromkeys(names))
-
-
-def _design(columns: list[str], method: str, user: str | None, strata: Any) -> tuple[str | None, list[str]]:
-    """The column of players and those of the strata."""
-    if user is None and "user" in columns:
-        user = "user"
-    if method == "pooled":
-        if _names("strata", strata):
-            raise DataError(
-                'method="pooled" compares all rows, so it takes no strata; use by= to split them.'
-            )
-        return user, []
-    if strata is not None:
-        return user, _names("strata", strata)
-    if user is None and "iteration" in columns:
-        raise DataError(
-            "The data has iterations but no user column, so the test cannot tell which rows belong to one "
-            'player. Name that column, as in user="subject"; or, if every row is another person, say '
-            "which rows to compare with strata=."
-        )
-    return user, [name for name in ("function", "iteration") if name in columns]
-
-
-def _response(frame: ModelFrame) -> Floats:
-    response, node = frame.response, frame.formula.response
-    if isinstance(response, Factor):
-        with suppress(DataError):
-            return code_binary(response, node.label).values
-    elif response.ndim == 1:
-        return response
-    raise node.error("rank_test needs one column of numbers as its response: write numbers ~ grouping.")
-
-
-def _grouping(frame: ModelFrame, event: object) -> Binary:
-    terms = frame.formula.main_effects("rank_test")
-    if len(terms) != 1:
-        raise frame.formula.right.error("rank_test takes one grouping; put other columns in by= or strata=.")
-    name, value = terms[0], frame.values[terms[0]]
-    try:
-        return code_binary(value, name, event)
-    except DataError:
-        # The test is two-sided, so where no value is the obvious event either will do.
-        if event is not None or (isinstance(value, np.ndarray) and value.ndim > 1):
-            raise
-        factor = as_factor(value)
-        return code_binary(factor, name, factor.levels[-1])
-
-
-def _group_names(grouping: Binary, variable: str) -> tuple[str, str]:
-    """A bare 1 or TRUE says nothing in a table, so it is given with its variable."""
-    prefix = f"{variable} = " if grouping.event.isdigit() or grouping.event in ("TRUE", "FALSE") else ""
-    return prefix + grouping.event, prefix + grouping.other
-
-
-def _rows_as_players(values: Floats, grouping: Binary) -> Ints:
-    """Numbered by content, so that the order of the rows does not change the permutations."""
-    return np.argsort(np.lexsort((grouping.values, values)))
-
-
-def _joint_codes(rows: pd.DataFrame, columns: list[str]) -> Ints:
-    """Number the combinations of these columns' levels in rising order, whatever the order of the rows."""
-    codes = np.zeros(len(rows), dtype=np.int64)
-    for name in columns:
-        factor = as_factor(rows[name])
-        codes = renumber(codes * len(factor.levels) + factor.codes)[1]
-    return codes
-
-
-def _split(data: Any, frame: ModelFrame, by: list[str]) -> tuple[dict[str, Any], Sequence[Ints | slice]]:
-    """The levels of `by` in order of appearance, even those with no complete row, and each one's rows."""
-    if not by:
-        return {}, [slice(None)]
-    whole = complete_rows(as_frame(data, by), by)[0] if frame.n_dropped else frame.rows
-    both = pd.concat([whole, frame.rows[by]]) if frame.n_dropped else whole
-    codes = pd.factorize(_joint_codes(both, by))[0]
-    first = np.unique(codes[: len(whole)], return_index=True)[1]
-    own = codes[-len(frame.rows) :]
-    ends = np.bincount(own, minlength=len(first)).cumsum()
-    return {name: whole[name].array[first] for name in by}, np.split(
-        np.argsort(own, kind="stable"), ends[:-1]
-    )
+    each = len(rows) // len(levels)
+    return pd.DataFrame({spare_name(name, names): levels[name].array.repeat(each) for name in levels} | tests)

@@ -54,3 +54,11 @@ def simulated_studies(rng, count, **design):
     """Independent studies in one table, told apart by `study`."""
     studies = [simulated_study(rng, **design).assign(study=number) for number in range(count)]
     return pd.concat(studies, ignore_index=True)
+
+
+def simulated_labels(rng, effect=0.0, **design):
+    """Labels whose twin's rate rises with `y`. Only `effect` ties them to `y` beyond that."""
+    data = simulated_study(rng, **design).drop(columns="group")
+    habit = ndtr(0.5 * (data["y"] - data["function"]) + 0.5 * rng.normal(size=len(data)) - 0.3)
+    labels = (rng.random(len(data)) < habit).astype(int)
+    return data.assign(y=data["y"] + effect * labels, habit=habit, pareto=labels, pareto_cell=labels)

@@ -56,6 +56,8 @@ def test_pooled_matches_scipy(group, other):
 @pytest.mark.parametrize("strata", [STRATA, ["function"], []])
 def test_effect_and_error_match_counting_pairs(strata):
     data = simulated_study(np.random.default_rng(1), players=9, functions=2, lengths="gaps").round()
+    data = data[data.groupby(["user", "function"])["group"].transform("nunique") == 2]
+    data = data[data.groupby("iteration")["group"].transform("nunique") == 2]
     row = one_row(data, strata=strata)
     assert row.superiority == pytest.approx(counted_superiority(data, strata))
     left_out = [counted_superiority(data[data["user"] != user], strata) for user in set(data["user"])]
@@ -68,7 +70,8 @@ def test_p_matches_all_permutations_of_whole_players(between):
     y, group = (data.pivot(index="user", columns=STRATA, values=name) for name in ("y", "group"))
     ranks, labels = ((y.rank() - 3.5) / 7).to_numpy(), (group - group.mean()).to_numpy()
     null = np.array([np.sum(ranks * labels[list(order)]) for order in permutations(range(6))])
-    row = one_row(data, permutations=99_999)
+    test = dst.rank_test("y ~ pareto", data.rename(columns={"group": "pareto"}), permutations=99_999, rng=0)
+    row = test.tidy().iloc[0]
     assert row.statistic == pytest.approx(null[0])
     assert row.p_value == pytest.approx(np.mean(abs(null) >= abs(null[0]) - 1e-9), abs=0.005)
 

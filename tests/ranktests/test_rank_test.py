@@ -143,7 +143,7 @@ def test_incomplete_rows_are_dropped_and_counted(study):
         ({"formula": "y ~ pareto + (1 | user)"}, "glmer"),
         ({"formula": "y ~ iteration"}, "two values"),
         ({"formula": "user ~ pareto"}, "numbers"),
-        ({"by": "functon"}, "did you mean function"),
+        ({"by": "functon"}, "Did you mean .?function"),
         ({"by": 3}, "column's name"),
         ({"method": "exact"}, "'pooled'"),
         ({"adjust": "tukey"}, "'holm'"),
