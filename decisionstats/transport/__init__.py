@@ -3,5 +3,14 @@
 from decisionstats.transport.binning import histograms
 from decisionstats.transport.clusters import wasserstein_clusters
 from decisionstats.transport.distances import wasserstein_barycenter, wasserstein_distances
+from decisionstats.transport.results import Barycenter, Histograms, WassersteinClusters
 
-__all__ = ["histograms", "wasserstein_barycenter", "wasserstein_clusters", "wasserstein_distances"]
+__all__ = [
+    "Barycenter",
+    "Histograms",
+    "WassersteinClusters",
+    "histograms",
+    "wasserstein_barycenter",
+    "wasserstein_clusters",
+    "wasserstein_distances",
+]

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.arrays import Floats, Ints, Seed
+from decisionstats._numerics.background import interruptible
 from decisionstats._numerics.compiled import announce_compilation
 from decisionstats._numerics.threads import map_threads
-from decisionstats._numerics.transport.kmeans import costs_to_barycenters, distinct_histograms, kmeans
-from decisionstats._numerics.transport.silhouette import silhouettes
+from decisionstats._numerics.transport.kmeans import distinct_histograms, kmeans
+from decisionstats._numerics.transport.lloyd import costs_to_own_barycenters
+from decisionstats._numerics.transport.structure import structure_p_value
 from decisionstats._numerics.transport.wasserstein import cumulative_shares, pairwise_distances
 from decisionstats.errors import DataError, require_choice, require_count
 from decisionstats.transport.counts import as_histograms
@@ -22,6 +24,8 @@ MAX_TRIED_K = 10
 SILHOUETTE_SAMPLE = 2_000
 RESAMPLED_BY_DEFAULT = 200  # items
 MAX_RESAMPLED = 2_000  # items
+MAX_PERMUTATIONS = 1_000_000
+MAX_SPAN = 1e140  # of the bins; its square, summed over the items, is still a float
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,7 @@ def wasserstein_clusters(
     p: int = 2,
     linkage: str = "average",
     resamples: int | None = None,
+    permutations: int = 999,
     bins: Any = None,
     rng: Seed = None,
     workers: int | None = None,
@@ -83,10 +88,12 @@ def wasserstein_clusters(
         How many times to redraw the players (for ``of="user"``, the functions) and cluster again. The
         default is 200 for up to 200 histograms made from decisions, and 0 otherwise. Your own counts
         are redrawn within each histogram.
+    permutations : int
+        For the test of no structure, on histograms made from decisions; 0 skips it.
     bins : array_like, optional
         The edges or centres of your own counts' bins.
     rng : int or numpy.random.Generator, optional
-        Seeds the starts and the resamples.
+        Seeds the starts, the resamples and the permutations.
     workers : int, optional
         Threads to use; all cores by default. The result does not depend on it.
 
@@ -94,6 +101,7 @@ def wasserstein_clusters(
     -------
     WassersteinClusters
         ``tidy()`` lists each item with its `cluster`; `together` has how often each pair shared one.
+        Any histograms can be split, so read `p_value` first: it tests that they differ by noise alone.
 
     Examples
     --------
@@ -109,7 +117,14 @@ def wasserstein_clusters(
         raise DataError('Ward\'s linkage is defined for p=2 only; use p=2 or linkage="average".')
     if method == "kmeans" and linkage != "average":
         raise DataError(f'linkage={linkage!r} needs method="hierarchical".')
+    require_count("permutations", permutations, 0)
+    if permutations > MAX_PERMUTATIONS:
+        raise DataError(f"permutations can be at most {MAX_PERMUTATIONS:,}, not {permutations:,}.")
     found = as_histograms(histograms, bins)
+    if not 1 / MAX_SPAN < (span := found.edges[-1] - found.edges[0]) < MAX_SPAN:
+        raise DataError(
+            f"The bins span {span:.3g}, too far from 1 to sum squared distances; change the unit."
+        )
     cdfs = cumulative_shares(found)
     if method == "hierarchical":
         require_pairwise(len(cdfs))
@@ -119,48 +134,72 @@ def wasserstein_clusters(
     generator = np.random.default_rng(rng)
     seed = int(generator.integers(2**63))
 
-    tree = how.tree(cdfs)
+    tree = interruptible(how.tree, cdfs) if how.linkage else None
     sample = np.sort(generator.choice(len(cdfs), min(len(cdfs), SILHOUETTE_SAMPLE), replace=False))
-    distances = pairwise_distances(how.support, cdfs[sample], how.p)
+    distances = interruptible(pairwise_distances, how.support, cdfs[sample], how.p)
 
     def mean_silhouette(size: int) -> float:
         if tree is None:
-            return silhouettes(distances, how.labels(cdfs[sample], None, size, seed)).mean()
-        return silhouettes(distances, how.labels(cdfs, tree, size, seed)[sample]).mean()
+            return _silhouettes(distances, how.labels(cdfs[sample], None, size, seed)).mean()
+        return _silhouettes(distances, how.labels(cdfs, tree, size, seed)[sample]).mean()
 
-    curve = pd.Series(np.nan, pd.Index(tried, name="k"), name="silhouette")
-    if len(tried) > 1:
-        curve[:] = map_threads(mean_silhouette, tried, workers, "Choosing k")
-    k = int(curve.fillna(-1).idxmax())
-    labels = _by_rising_mean(how.labels(cdfs, tree, k, seed), cdfs, how.support)
-    costs = costs_to_barycenters(how.support, cdfs, labels, how.p)
-    table = pd.DataFrame({found.items.name: found.items, "cluster": labels, "distance": costs ** (1 / p)})
-    table.loc[sample, "silhouette"] = silhouettes(distances, labels[sample])
+    scores = map_threads(mean_silhouette, tried, workers, "Choosing k") if len(tried) > 1 else [np.nan]
+    chosen = int(np.nan_to_num(scores, nan=-1).argmax())
+    k = tried[chosen]
+    labels = _by_rising_mean(interruptible(how.labels, cdfs, tree, k, seed), cdfs, how.support)
+    costs = interruptible(costs_to_own_barycenters, how.support, cdfs, labels, how.p)
+    silhouettes = np.full(len(cdfs), np.nan)
+    silhouettes[sample] = _silhouettes(distances, labels[sample])
+    if len(tried) == 1:
+        scores = [silhouettes[sample].mean()]
+    columns = {"cluster": labels, "distance": costs ** (1 / p), "silhouette": silhouettes}
 
     together = None
     if resamples:
         seeds = generator.integers(2**63, size=resamples).tolist()
         redrawn = map_threads(_resampler(found, how, k), seeds, workers, "Resampling")
-        shares, table["stability"] = _agreement(redrawn, labels)
+        shares, columns["stability"] = _agreement(redrawn, labels)
         together = pd.DataFrame(shares, found.items, found.items)
     barycenters = {
         number: wasserstein_barycenter(
-            replace(found, counts=found.counts[labels == number], sources=None), p=p
+            replace(found, counts=found.counts[labels == number], sources=None, unit_means=None), p=p
         )
         for number in range(1, k + 1)
     }
     return WassersteinClusters(
         histograms=found,
-        table=table,
+        table=pd.DataFrame(found.label_columns() | columns),
         barycenters=barycenters,
         cost=float(costs.sum()),
-        silhouette_curve=curve.fillna({k: table["silhouette"].mean()}),
+        silhouette_curve=pd.Series(scores, pd.Index(tried, name="k"), name="silhouette"),
         together=together,
         tree=tree,
         method="k-means" if tree is None else f"{linkage} linkage",
         p=how.p,
         resamples=resamples,
+        p_value=_structure(found, permutations, seed),
+        permutations=permutations,
     )
+
+
+def _structure(found: Histograms, permutations: int, seed: int) -> float:
+    if found.unit_means is None or not permutations:
+        return np.nan
+    name, items, units, means = found.unit_means
+    rng = np.random.default_rng([seed, 1])
+    return interruptible(structure_p_value, means, items, units, name != "function", permutations, rng)
+
+
+def _silhouettes(distances: Floats, labels: Ints) -> Floats:
+    """An item alone in its cluster scores 0. With one cluster there is no other, and all are NaN."""
+    from sklearn import config_context
+    from sklearn.metrics import silhouette_samples
+
+    count = len(np.unique(labels))
+    if count in (1, len(labels)):
+        return np.full(len(labels), np.nan if count == 1 else 0.0)
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        return silhouette_samples(distances, labels, metric="precomputed")
 
 
 def _sizes_to_try(k: int | None, cdfs: Floats) -> list[int]:

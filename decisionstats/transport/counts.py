@@ -13,6 +13,17 @@ from decisionstats.transport.results import Histograms
 
 # A value this many bin widths under an edge is on it: 3/10 and 0.1 + 0.1 + 0.1 are the same share.
 ON_EDGE = 1e-9
+TABLE_COLUMNS = (
+    "bin",
+    "bin_low",
+    "bin_high",
+    "count",
+    "share",
+    "cluster",
+    "distance",
+    "silhouette",
+    "stability",
+)
 
 
 def bin_positions(values: Floats, edges: Floats) -> np.ndarray:
@@ -40,7 +51,7 @@ def centers_of(edges: Floats) -> Floats:
 
 def labelled_counts(counts: np.ndarray, items: pd.Index, centers: Floats) -> xr.DataArray:
     """Counts with their items and bins, after checking that each row is a histogram."""
-    if items.name in ("bin", "bin_low", "bin_high", "count", "share", "cluster", "distance"):
+    if items.name in TABLE_COLUMNS:
         items = items.rename("item")  # the tables have a column of that name
     if items.has_duplicates:
         raise DataError(f"Two histograms are labelled {items[items.duplicated()][0]!r}; give each its own.")
@@ -50,7 +61,7 @@ def labelled_counts(counts: np.ndarray, items: pd.Index, centers: Floats) -> xr.
         (~counts.any(axis=1), "is empty, so it has no shape to compare; leave it out"),
     ):
         if is_bad.any():
-            others = f" The same holds for {is_bad.sum() - 1:,} more." * bool(is_bad.sum() > 1)
+            others = f" The same holds for {is_bad.sum() - 1:,} more." if is_bad.sum() > 1 else ""
             raise DataError(f"The histogram of {items.name} {items[is_bad].tolist()[0]!r} {problem}.{others}")
     return xr.DataArray(counts, [(items.name, items), ("bin", centers)], name="count")
 

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from decisionstats._numerics.arrays import Floats
+from decisionstats._numerics.background import interruptible
 from decisionstats._numerics.compiled import announce_compilation
 from decisionstats._numerics.transport.wasserstein import barycenter, cumulative_shares, pairwise_distances
 from decisionstats.errors import DataError, require_choice
@@ -56,7 +57,7 @@ def wasserstein_distances(histograms: Any, *, p: int = 2, bins: Any = None) -> p
     require_choice("p", p, (1, 2))
     found = as_histograms(histograms, bins)
     require_pairwise(len(found.items))
-    distances = pairwise_distances(found.centers, cumulative_shares(found), int(p))
+    distances = interruptible(pairwise_distances, found.centers, cumulative_shares(found), int(p))
     return pd.DataFrame(distances, found.items, found.items, copy=False)
 
 

@@ -8,7 +8,7 @@ import xarray as xr
 
 from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats.errors import DataError, require_choice
-from decisionstats.results import Result, Summary, counted, format_number, format_table, result
+from decisionstats.results import Result, Summary, counted, format_number, format_p, format_table, result
 
 SHOWN_ROWS = 60
 
@@ -19,6 +19,15 @@ class Sources(NamedTuple):
     name: str
     codes: Ints
     cells: Ints  # positions in the flattened counts
+
+
+class UnitMeans(NamedTuple):
+    """The unbinned mean of each histogram on each player (or function), for the test of no structure."""
+
+    name: str
+    items: Ints
+    units: Ints
+    means: Floats
 
 
 def _first_rows(table: pd.DataFrame) -> str:
@@ -45,16 +54,23 @@ class Histograms(Result):
     quantity: str = "value"
     counted_as: str = "count"
     sources: Sources | None = None
+    unit_means: UnitMeans | None = None
 
     @property
     def items(self) -> pd.Index:
         """The histograms' labels."""
         return self.counts.get_index(self.counts.dims[0])
 
+    def label_columns(self) -> dict[str, pd.Index]:
+        """The histograms' labels as columns of a table: one for each column of `of`."""
+        dim, coords = self.counts.dims[0], self.counts.coords
+        parts = {str(name): coords[name].to_index() for name in coords if name not in (dim, "bin")}
+        return parts or {str(dim): self.items}
+
     @property
     def centers(self) -> Floats:
         """The bins' centres."""
-        return np.array(self.counts["bin"], dtype=float)
+        return np.array(self.counts.get_index("bin"), dtype=float)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.counts.to_numpy(), dtype=dtype, copy=copy)
@@ -65,7 +81,7 @@ class Histograms(Result):
         bins = {"bin": self.centers, "bin_low": self.edges[:-1], "bin_high": self.edges[1:]}
         return pd.DataFrame(
             {
-                self.items.name: self.items.repeat(counts.shape[1]),
+                **{name: labels.repeat(counts.shape[1]) for name, labels in self.label_columns().items()},
                 **{name: np.tile(values, len(counts)) for name, values in bins.items()},
                 "count": counts.ravel(),
                 "share": (counts / counts.sum(axis=1, keepdims=True)).ravel(),
@@ -144,6 +160,9 @@ class WassersteinClusters(Result):
         Each cluster's barycentre.
     cost : float
         Σ W_p^p from the histograms to their barycentres.
+    p_value : float
+        For "no structure": the histograms differ in their mean by no more than noise. A small one says
+        that they differ, not that they fall into separate kinds. It is NaN for your own counts.
     silhouette_curve : pandas.Series
         The mean silhouette at each k that was tried.
     together : pandas.DataFrame or None
@@ -162,6 +181,8 @@ class WassersteinClusters(Result):
     method: str
     p: int
     resamples: int
+    p_value: float
+    permutations: int
 
     @property
     def k(self) -> int:
@@ -183,11 +204,11 @@ class WassersteinClusters(Result):
 
     def summary(self) -> Summary:
         """The clusters, the silhouette curve and the items."""
-        curve = self.silhouette_curve
+        curve, summed = self.silhouette_curve, "squared distances" if self.p == 2 else "distances"
         lines = [
             f"{counted(len(self.table), 'histogram')} of {self.histograms.quantity} in "
             f"{counted(self.k, 'cluster')} ({self.method}, W{self.p})",
-            f"Sum of {'squared ' * (self.p == 2)}distances to the barycentres: {format_number(self.cost)}",
+            f"Sum of {summed} to the barycentres: {format_number(self.cost)}",
         ]
         if len(curve) > 1:
             scores = ", ".join(f"{k}: {score:.2f}" for k, score in curve.items())
@@ -198,12 +219,23 @@ class WassersteinClusters(Result):
             sources = self.histograms.sources
             drawn = f"by {sources.name}" if sources else "of each histogram's counts"
             lines.append(f"Stability from {counted(self.resamples, 'resample')} {drawn}")
+        lines.append(self._structure())
         clusters = pd.DataFrame(
             [(number, len(center.members.items), center.mean) for number, center in self.barycenters.items()],
             columns=["cluster", "size", "mean"],
         )
         items = _first_rows(self.table.sort_values("cluster", kind="stable"))
         return Summary("\n".join([*lines, "", format_table(clusters), "", items]))
+
+    def _structure(self) -> str:
+        units = self.histograms.unit_means
+        if units is None or np.isnan(self.p_value):
+            return "Not tested against no structure; any histograms can be split."
+        verdict = "differ by more than noise" if self.p_value <= 0.05 else "may differ by noise alone"
+        return (
+            f"Test of no structure: p {'' if self.p_value < 0.001 else '= '}{format_p(self.p_value)} "
+            f"({counted(self.permutations, 'permutation')} by {units.name}); the means {verdict}"
+        )
 
     def plot(self, ax: Any = None, *, kind: str | None = None) -> Any:
         """Each cluster's members with their barycentre, then the dendrogram and the curve that chose k.

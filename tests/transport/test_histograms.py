@@ -101,7 +101,7 @@ def test_bad_counts(counts, bins, message):
     [
         (one_game([1, 1]), {"bins": [0, 0.5]}, "function f, user a is 1, outside the bins"),
         (pd.concat([one_game([1]), one_game([np.nan], function="g")]), {}, "function 'g' is empty"),
-        (one_game([1]), {"of": "functon"}, "did you mean function"),
+        (one_game([1]), {"of": "functon"}, "Did you mean .?function"),
         (one_game(["x", "y"]), {}, "needs numbers"),
         (one_game([np.inf]), {}, "infinite"),
         (one_game([1]), {"bins": 0}, "number of bins"),

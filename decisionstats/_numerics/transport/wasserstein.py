@@ -6,11 +6,13 @@ A histogram is an ascending `support` and its `cdf`, the cumulative share at eac
 import numpy as np
 from numpy.typing import ArrayLike
 
-from decisionstats._numerics.arrays import Floats
+from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.compiled import compiled
 
 # Cumulative shares this close differ by rounding alone. W₂'s root would turn such a gap into 1e-8.
 ROUNDING = 2e-15
+# The sweep adds terms of both signs, so a cost under this share of the largest possible is computed again.
+CANCELLED = 1e-6
 
 
 def cumulative_shares(weights: ArrayLike) -> Floats:
@@ -31,33 +33,74 @@ def transport_cost(support_a: Floats, cdf_a: Floats, support_b: Floats, cdf_b: F
         mass = top - level if top - level > ROUNDING else 0.0
         cost += mass * (gap * gap if p == 2 else gap)
         level = top
-        a += top_a <= top_b
-        b += not top_a < top_b
+        if top_a <= top_b:
+            a += 1
+        if not top_a < top_b:  # also true of NaN, so the walk always ends
+            b += 1
     return cost
 
 
-def wasserstein_distance(
-    support_a: ArrayLike, weights_a: ArrayLike, support_b: ArrayLike, weights_b: ArrayLike, p: int = 1
-) -> float:
-    """W₁ or W₂ between two weighted sets of points, in any order and with any positive total weight."""
-    cost = transport_cost(*_ascending(support_a, weights_a), *_ascending(support_b, weights_b), p)
-    return cost ** (1 / p)
+@compiled
+def _sweep(starts: Floats, owners: Ints, levels: Floats, points: Floats, nexts: Ints, p: int) -> Floats:
+    """M with ∫|Q_a − Q_b|^p du = M[a, b] + M[b, a], from one pass up the steps of all quantile functions.
 
-
-def _ascending(support: ArrayLike, weights: ArrayLike) -> tuple[Floats, Floats]:
-    points = np.asarray(support, dtype=float)
-    order = np.argsort(points)
-    return points[order], cumulative_shares(np.asarray(weights)[order])
+    By parts the integral is Σ u·(|gap before|^p − |gap after|^p) over the steps of either function, if all
+    end at one point. A step of Q_a at level u adds that term to all of row a at once, which vectorises.
+    """
+    quantiles = starts.copy()
+    halves = np.zeros((len(starts), len(starts)))
+    for step in range(len(owners)):
+        owner, level = owners[step], levels[step]
+        before, after = quantiles[owner], points[nexts[owner]]
+        row = halves[owner]
+        if p == 2:
+            for other in range(len(row)):
+                row[other] += level * (after - before) * (2 * quantiles[other] - (before + after))
+        else:
+            for other in range(len(row)):
+                row[other] += level * (abs(quantiles[other] - before) - abs(quantiles[other] - after))
+        quantiles[owner] = after
+        nexts[owner] += 1
+    return halves
 
 
 @compiled
-def pairwise_distances(support: Floats, cdfs: Floats, p: int) -> Floats:
-    """The square matrix of W₁ or W₂ between histograms on one support, one a row of `cdfs`."""
-    distances = np.zeros((len(cdfs), len(cdfs)))
+def _join_halves(costs: Floats, support: Floats, cdfs: Floats, p: int, least: float) -> None:
+    """costs ← costs + costs', with a zero diagonal and with sums under `least` walked pair by pair."""
     for a in range(len(cdfs)):
+        costs[a, a] = 0.0
         for b in range(a):
-            cost = transport_cost(support, cdfs[a], support, cdfs[b], p)
-            distances[a, b] = distances[b, a] = np.sqrt(cost) if p == 2 else cost
+            cost = costs[a, b] + costs[b, a]
+            if cost < least:
+                cost = transport_cost(support, cdfs[a], support, cdfs[b], p)
+            costs[a, b] = costs[b, a] = cost
+
+
+def pairwise_costs(support: Floats, cdfs: Floats, p: int) -> Floats:
+    """The square matrix of W_p^p between histograms on one support, one a row of `cdfs`."""
+    # Q steps from each bin with mass to the next such bin, and from the last one to the highest of all.
+    has_mass = cdfs > 0
+    has_mass[:, 1:] = cdfs[:, 1:] > cdfs[:, :-1]
+    cells, steps = np.flatnonzero(has_mass), has_mass.sum(axis=1)
+    owners, ends = np.repeat(np.arange(len(cdfs)), steps), steps.cumsum()
+    origins = support[cells - owners * len(support)]
+    origins -= origins.min()
+    targets, firsts, span = np.roll(origins, -1), ends - steps, origins.max()
+    targets[ends - 1] = span
+    levels = cdfs.ravel()[cells]
+    order = np.argsort(levels)
+    costs = _sweep(origins[firsts], owners[order], levels[order], targets, firsts, p)
+    _join_halves(costs, support, cdfs, p, CANCELLED * span**p)
+    return costs
+
+
+def pairwise_distances(support: Floats, cdfs: Floats, p: int) -> Floats:
+    """The square matrix of W₁ or W₂. A power of two is taken out, so that no square overflows or vanishes."""
+    exponent = int(np.frexp(np.abs(support).max())[1]) - 1
+    distances = pairwise_costs(np.ldexp(support, -exponent), cdfs, p)
+    if p == 2:
+        np.sqrt(distances, out=distances)
+    distances *= 2.0**exponent
     return distances
 
 
