@@ -1,9 +1,12 @@
-"""Which coefficients the data can determine: aliased columns, separation and single-cluster directions."""
+"""Which coefficients the data can determine: aliased columns and separation."""
+
+from functools import partial
 
 import numpy as np
-from scipy.special import expit
 
-from decisionstats._numerics.arrays import Bools, Floats, Ints
+from decisionstats._numerics.arrays import Bools, Floats
+from decisionstats._numerics.regression.logistic import logistic_derivatives
+from decisionstats._numerics.regression.newton import cholesky, compress, maximize
 
 ALIAS_TOLERANCE = 1e-10
 _MOST_PRUNED = 30
@@ -11,6 +14,8 @@ _MOST_PRUNED = 30
 
 def independent_columns(x: Floats) -> Bools:
     """False for each column that is a combination of earlier ones, whatever the columns' scales."""
+    if cholesky(compress(x)) is not None:  # spares a large factor the QR, which takes seconds
+        return np.ones(x.shape[1], dtype=bool)
     columns = np.transpose(np.linalg.qr(x, mode="r"))
     basis, is_kept, found = np.zeros_like(columns), np.zeros(len(columns), dtype=bool), 0
     for place, column in enumerate(columns):
@@ -34,31 +39,16 @@ def whiten(x: Floats) -> tuple[Floats, Floats]:
 
 
 def _runaway(x: Floats, signs: Floats) -> tuple[Floats, Bools]:
-    """The direction in which a logistic loss falls for ever, and the rows that it moves.
+    """The direction in which a logistic likelihood rises for ever, and the rows that it moves.
 
-    Newton's steps shrink quadratically if there is a minimum, and keep their length if there is none.
+    A row with a sign of 0 is half an event, which holds its η near 0.
     """
-    white, transform = whiten(x)
-    is_pinned, eta, flat_steps = signs == 0, np.zeros(len(x)), 0
-
-    def loss(eta: Floats) -> float:
-        return np.where(is_pinned, eta**2 / 2, np.logaddexp(0, -signs * eta)).sum()
-
-    for _ in range(200):
-        missed = expit(-signs * eta)
-        gradient = np.where(is_pinned, -eta, signs * missed) @ white
-        curvature = (white.T * np.where(is_pinned, 1, missed * (1 - missed))) @ white
-        step = np.linalg.solve(curvature + 1e-15 * np.trace(curvature) * np.eye(len(gradient)), gradient)
-        moved = white @ step
-        flat_steps += int(gradient @ step < 1e-7)
-        if abs(moved).max() < 1e-3:
-            break
-        if flat_steps == 3:
-            return transform @ step, signs * moved > 1e-2
-        while abs(moved).max() > 2 and loss(eta + moved) > loss(eta):
-            moved /= 2
-        eta += moved
-    return np.zeros(x.shape[1]), np.zeros(len(x), dtype=bool)
+    zeros, start = np.zeros(len(x)), np.zeros(x.shape[1])
+    derivatives = partial(logistic_derivatives, (signs + 1) / 2, np.ones(len(x)))
+    direction = maximize(derivatives, compress(x), zeros, start, 200).runaway
+    if direction is None:
+        return start, np.zeros(len(x), dtype=bool)
+    return direction, signs * (x @ direction) > 1e-2
 
 
 def find_separation(x: Floats, signs: Floats) -> tuple[Bools, Bools]:
@@ -69,7 +59,7 @@ def find_separation(x: Floats, signs: Floats) -> tuple[Bools, Bools]:
     if not signs.any():
         return np.zeros(x.shape[1], dtype=bool), np.zeros(x.shape[1], dtype=bool)
     direction, separated = _runaway(x, signs)
-    reach = abs(direction) * abs(x).max(axis=0)
+    reach = abs(direction) * np.maximum(x.max(axis=0), -x.min(axis=0))
     is_infinite = (reach > 1e-3) & separated.any()
     is_cause = is_infinite.copy()
     for place in np.argsort(reach) if is_infinite.sum() <= _MOST_PRUNED else ():
@@ -77,20 +67,3 @@ def find_separation(x: Floats, signs: Floats) -> tuple[Bools, Bools]:
             is_cause[place] = False
             is_cause[place] = _runaway(x[:, is_cause], signs)[1].sum() < separated.sum()
     return is_infinite, is_cause
-
-
-def rests_on_one_cluster(x: Floats, clusters: Ints) -> Bools:
-    """The columns in any combination that is zero outside one cluster, such as that cluster's own dummy.
-
-    The residuals of the cluster sum to zero along it, so a sandwich estimate sees no variance there.
-    """
-    white, transform = whiten(x)
-    found = np.zeros(x.shape[1], dtype=bool)
-    leverage = np.bincount(clusters, np.einsum("ij,ij->i", white, white)) / len(x)
-    for cluster in np.flatnonzero(leverage > 1 - 1e-8):
-        _, shares, directions = np.linalg.svd(
-            white[clusters == cluster] / np.sqrt(len(x)), full_matrices=False
-        )
-        own = abs(directions[shares > 1 - 1e-8] @ transform.T)
-        found |= (own > 1e-6 * np.linalg.norm(transform, axis=1)).any(axis=0)
-    return found

@@ -1,25 +1,59 @@
-"""Generalised linear models by statsmodels, with standard errors clustered by user."""
+"""Generalised linear models, with standard errors clustered by user."""
 
-import warnings
-from functools import partial
+from functools import cached_property, partial
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
 
-from decisionstats._numerics.arrays import Floats, Ints
+from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.compiled import announce_compilation
-from decisionstats._numerics.regression.identifiability import rests_on_one_cluster, whiten
-from decisionstats.dataset.frames import column_names
-from decisionstats.errors import DataError
+from decisionstats._numerics.regression.newton import triangle
+from decisionstats._numerics.regression.sandwich import find_leverages
+from decisionstats.errors import DataError, Keyword, Note, require_choice, warn
 from decisionstats.formula import model_frame
+from decisionstats.models.regression.clustering import BellMcCaffrey, cluster_column
+from decisionstats.models.regression.estimation import Estimates, estimate, for_known_shape
 from decisionstats.models.regression.families import find_family
-from decisionstats.models.regression.inference import Wald
+from decisionstats.models.regression.inference import INFERENCES, Inference, Wald
 from decisionstats.models.regression.likelihood import LikelihoodFit
+from decisionstats.models.regression.ordinal import Ordinal
 from decisionstats.models.regression.parameters import Parameters
-from decisionstats.models.regression.problem import Problem, listed, require_variation, set_up, warn_of
+from decisionstats.models.regression.problem import Problem, listed, require_variation, set_up, shape_notes
+from decisionstats.models.regression.responses import weight_columns
+from decisionstats.results import result
 
-MAX_ITERATIONS = 50
+
+@result
+class GeneralizedFit(LikelihoodFit):
+    """A regression without group terms, fitted by `glm`."""
+
+    @cached_property
+    def r_squared(self) -> float:
+        """The share of the deviance that the predictors explain, 1 − deviance / null deviance.
+
+        It is the usual R² for a gaussian response, and McFadden's for a binary or ordinal one. As in R,
+        the null model keeps the offset and any intercept.
+        """
+        family, y, weights = self.family, self.response, self.weights
+        matrices, ones = self._matrices(self.rows), np.ones((len(y), 1))
+        deviance = family.deviance(y, weights, self.parameters.predictor(matrices)[0])
+        if not self.frame.formula.fixed.intercept:
+            return 1 - deviance / family.deviance(y, weights, matrices.offset)
+        fitter = estimate if isinstance(family, Ordinal) else for_known_shape
+        null = fitter(family, y, weights, ones, matrices.offset)
+        null_deviance = null.family.deviance(y, weights, null.eta)
+        return max(1 - deviance / null_deviance, 0.0) if null_deviance > 0 else np.nan
+
+    def _fit_lines(self) -> list[str]:
+        if self.family.name != "gaussian":
+            return [*super()._fit_lines(), f"R² (share of deviance explained): {self.r_squared:.3f}"]
+        rows = len(self.rows)
+        null_df = rows - 1 if self.frame.formula.fixed.intercept else rows
+        adjusted = 1 - (1 - self.r_squared) * null_df / (rows - len(self.terms))
+        return [*super()._fit_lines(), f"R²: {self.r_squared:.3f}, adjusted {adjusted:.3f}"]
 
 
 @announce_compilation()
@@ -30,8 +64,10 @@ def glm(
     family: str = "binomial",
     link: str | None = None,
     event: object = None,
+    weights: str | None = None,
     cluster: str | None = "auto",
-) -> LikelihoodFit:
+    inference: str = "small_sample",
+) -> GeneralizedFit:
     """Fit a logistic or other generalised linear model.
 
     Parameters
@@ -40,20 +76,27 @@ def glm(
         An R formula without group terms, such as ``"pareto ~ acr + function"``.
     data : Dataset or DataFrame
         Rows that lack any of the formula's columns are dropped and counted.
-    family : {"binomial", "gaussian", "poisson", "gamma"}
+    family : {"binomial", "gaussian", "poisson", "negative_binomial", "gamma", "ordinal"}
         The distribution of the response.
     link : str, optional
-        "probit" in place of the binomial's "logit". Poisson and gamma use "log".
+        "probit" or "cloglog" in place of "logit" for a binomial or ordinal response; "inverse" in place
+        of "log" for a gamma one.
     event : optional
         The value of the response whose probability is modelled. Not needed for 0/1, booleans or
         "Pareto"/"Not-Pareto".
+    weights : str, optional
+        A column of weights, as in R: the number of trials behind a proportion, the precision of a
+        gaussian or gamma row, or else how many times a row counts.
     cluster : str or None
         The column whose levels are the independent units. "auto" takes `user` if the data has more than
         one; None treats all rows as independent, as R's `glm` does.
+    inference : {"small_sample", "wald"}
+        For clustered errors. The default is CR2 with Bell and McCaffrey's degrees of freedom, which holds
+        its error rate with few clusters. "wald" is R's `vcovCL(type = "HC1")` with t on clusters − 1.
 
     Returns
     -------
-    LikelihoodFit
+    GeneralizedFit
 
     Examples
     --------
@@ -65,88 +108,109 @@ def glm(
     0  (Intercept)     0.333
     1            x     9.000
     """
-    fitter = partial(glm, formula, family=family, link=link, event=event, cluster=cluster)
-    column = ("user" if "user" in column_names(data) else None) if cluster == "auto" else cluster
-    if cluster == "auto" and column is None and "iteration" in column_names(data):
-        raise DataError(
-            "The data has iterations but no user column, so the errors cannot allow for a player's repeated "
-            'decisions. Name that column, as in cluster="subject", or pass cluster=None.'
-        )
-    frame = model_frame(formula, data, extra=[] if column is None else [column])
+    require_choice("inference", inference, INFERENCES)
+    settings: dict[str, Any] = {"family": family, "link": link, "event": event, "weights": weights}
+    fitter = partial(glm, formula, **settings, cluster=cluster, inference=inference)
+    column = cluster_column(data, cluster)
+    frame = model_frame(formula, data, extra=weight_columns(weights) + ([] if column is None else [column]))
     if frame.formula.groups:
         raise frame.formula.groups[0].node.error("glm takes no (… | group) terms; use glmer for them.")
-    problem = set_up(frame, find_family(family, link), event)
+    problem = set_up(frame, find_family(family, link), event, weights)
     require_variation(problem)
     clusters = None if column is None else frame.rows[column].factorize()[0]
     if clusters is not None and not clusters.any():
         if cluster != "auto":
-            raise DataError(f"Clustering needs at least two levels of {column}; pass cluster=None.")
+            raise DataError(
+                f"Clustering needs at least two levels of {column}; pass ", Keyword("cluster", None), "."
+            )
         clusters = column = None
 
-    x, transform = whiten(problem.matrices.fixed)
-    is_untestable, separation_notes = problem.separation()
-    fit = _fit(problem, x)
-    notes = problem.alias_notes() + separation_notes
-    if not fit.converged and not separation_notes:
-        notes.append(
-            f"The fit did not converge in {MAX_ITERATIONS} iterations. Look for extreme values, or "
-            "use fewer terms."
+    found = estimate(
+        problem.family, problem.y, problem.weights, problem.matrices.fixed, problem.matrices.offset
+    )
+    is_infinite, failures = _failures(problem, found)
+    errors = _errors(problem, found, clusters, inference)
+    is_single = errors.is_single & ~is_infinite
+    notes = problem.alias_notes() + failures + shape_notes(found.family)
+    if is_single.any():
+        message = (
+            f"No clustered standard error exists for {listed(list(compress(problem.names, is_single)))}: "
+            f"each rests on a single level of {column}. Use glmer with (1 | {column}), or pass "
         )
-    plain = covariance = fit.cov_params()
-    df = fit.df_resid if problem.family.has_dispersion else np.inf
-    if clusters is not None:
-        covariance, df = _sandwich(fit, clusters), clusters.max()
-        is_single = rests_on_one_cluster(problem.matrices.fixed, clusters)
-        is_untestable = is_untestable | is_single
-        if is_single.any():
-            notes.append(
-                "No clustered standard error exists for "
-                f"{listed(list(compress(problem.names, is_single)))}: each "
-                f"rests on a single level of {column}. Use glmer with (1 | {column}), or pass cluster=None."
-            )
-    warn_of(notes)
-    return LikelihoodFit(
-        **problem.shared_fields(),
+        notes.append(Note(message, Keyword("cluster", None), ".", kind="one_cluster"))
+    warn(*notes)
+    width = len(found.coefficients)
+    return GeneralizedFit(
+        **problem.shared_fields() | {"family": found.family},
         fitter=fitter,
-        parameters=Parameters((transform @ fit.params)[None], (), ()),
-        converged=fit.converged and not separation_notes,
+        parameters=Parameters(found.coefficients[None], (), ()),
+        converged=not failures,
         notes=tuple(notes),
-        loglik=_loglik(problem, x @ fit.params, fit.deviance),
-        covariance=transform @ covariance @ transform.T,
-        is_untestable=is_untestable,
-        inference=Wald(float(df)),
+        loglik=_loglik(problem, found),
+        covariance=errors.covariance[:width, :width],
+        is_untestable=is_infinite | is_single,
+        inference=errors.inference,
         weights=problem.weights,
-        dispersion=float(fit.scale),
+        dispersion=errors.dispersion,
         cluster=column,
-        unclustered_covariance=transform @ plain @ transform.T,
+        unclustered_covariance=errors.unclustered[:width, :width],
+        shape_covariance=errors.covariance if isinstance(found.family, Ordinal) else None,
     )
 
 
-def _fit(problem: Problem, x: Floats) -> Any:
-    from statsmodels.genmod import families
-    from statsmodels.genmod.generalized_linear_model import GLM
-
-    link = getattr(families.links, problem.family.link.capitalize())()
-    family = getattr(families, problem.family.name.capitalize())(link)
-    # The tolerance is on the coefficients, which have the response's units only under the identity link.
-    unit = abs(problem.y).max() if problem.family.link == "identity" else 1.0
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # separation and convergence get notes that name the terms
-        model = GLM(problem.y, x, family, offset=problem.matrices.offset, var_weights=problem.trials)
-        return model.fit(maxiter=MAX_ITERATIONS, tol=1e-9 * unit, tol_criterion="params")
+def _failures(problem: Problem, found: Estimates) -> tuple[Bools, list[Note]]:
+    """The coefficients that are infinite, and why the fit is no maximum if it is none."""
+    is_infinite, notes = np.zeros(len(found.coefficients), dtype=bool), []
+    # A maximum at which every row still has some weight rules out separation.
+    if not found.converged or (found.information < 1e-8 * problem.weights[found.rows]).any():
+        is_infinite, notes = problem.separation()
+    if not found.converged and not notes:
+        message = "The fit did not converge. Look for extreme values, or use fewer terms."
+        notes = [Note(message, kind="not_converged")]
+    return is_infinite, notes
 
 
-def _sandwich(fit: Any, clusters: Ints) -> Floats:
-    """The HC1 cluster-robust covariance, with the expected information as bread, as in R's `vcovCL`."""
-    scores = fit.model.score_obs(fit.params, scale=1.0)
-    sums = np.array([np.bincount(clusters, column) for column in scores.T])
-    (rows, columns), count = scores.shape, sums.shape[1]
-    influence = fit.normalized_cov_params @ sums
-    return influence @ influence.T * count / (count - 1) * (rows - 1) / max(rows - columns, 1)
+class _Errors(NamedTuple):
+    covariance: Floats
+    unclustered: Floats
+    dispersion: float
+    inference: Inference
+    is_single: Bools  # the coefficients that rest on one cluster
 
 
-def _loglik(problem: Problem, fitted: Floats, deviance: float) -> float:
+def _errors(problem: Problem, found: Estimates, clusters: Ints | None, inference: str) -> _Errors:
+    """The covariance of the estimates: φ(X'WX)⁻¹, or with clusters a sandwich."""
+    transform = lapack.dtrtri(triangle(found.x, found.information))[0]
+    n_rows, width = problem.matrices.fixed.shape
+    residual_df = max(n_rows - len(transform), 1)
+    dispersion, df = 1.0, np.inf
+    if problem.family.has_dispersion:
+        dispersion, df = float(np.sum(found.slopes**2 / found.information) / residual_df), residual_df
+    plain = dispersion * (transform @ transform.T)
+    if clusters is None:
+        return _Errors(plain, plain, dispersion, Wald(df), np.zeros(width, dtype=bool))
+
+    clusters, count = clusters[found.rows], int(clusters.max()) + 1
+    white = found.x @ transform  # in these coordinates the information is the identity
+    by_cluster = sparse.csc_array((found.slopes, clusters, np.arange(len(clusters) + 1)))
+    scores = by_cluster @ white
+    white *= np.sqrt(found.information)[:, None]
+    leverages = find_leverages(white, clusters)
+    is_single = leverages.unseen_shares(transform[:width]) > 1e-6
+    tests: Inference
+    if inference == "wald":
+        scores *= np.sqrt(count / (count - 1) * (n_rows - 1) / residual_df)
+        tests = Wald(count - 1)
+    else:
+        scores, tests = leverages.adjust(scores), BellMcCaffrey(leverages, transform[:width])
+    influence = scores @ transform.T
+    return _Errors(influence.T @ influence, plain, dispersion, tests, is_single)
+
+
+def _loglik(problem: Problem, found: Estimates) -> float:
     """As in R, the dispersion here is the mean deviance, not the one behind the standard errors."""
-    y, trials, eta = problem.y, problem.trials, fitted + problem.matrices.offset
-    terms = problem.family.derivatives(y, trials, eta, deviance / len(y))[0]
-    return float(terms.sum() + problem.family.constant(y, trials))
+    family, y, weights, dispersion = found.family, problem.y, problem.weights, 1.0
+    if family.has_dispersion:
+        count = len(y) if family.name == "gaussian" else weights.sum()
+        dispersion = family.deviance(y, weights, found.eta) / count
+    return float(family.derivatives(y, weights, found.eta, dispersion)[0].sum() + problem.loglik_constant())

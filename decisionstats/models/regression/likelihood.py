@@ -1,12 +1,22 @@
 """The result of a maximum likelihood fit, by glm or glmer."""
 
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.arrays import Bools, Floats
+from decisionstats.dataset.frames import as_frame
+from decisionstats.errors import DataError, require_choice, require_level
+from decisionstats.formula import complete_rows
 from decisionstats.formula.design import Matrices
-from decisionstats.models.regression.fitted import Regression
+from decisionstats.models.regression.families import NegativeBinomial
+from decisionstats.models.regression.fitted import NEW_GROUPS, Regression
 from decisionstats.models.regression.inference import Inference, JointTest, t_table
+from decisionstats.models.regression.ordinal import Ordinal
 from decisionstats.models.regression.parameters import spread_table, spreads
 from decisionstats.results import Summary, format_number, format_p, format_table, result
 
@@ -40,6 +50,7 @@ class LikelihoodFit(Regression):
     singular: bool = False
     cluster: str | None = None
     unclustered_covariance: Floats | None = None
+    shape_covariance: Floats | None = None  # of the coefficients and then the family's `shape`
 
     @property
     def df(self) -> float:
@@ -48,8 +59,9 @@ class LikelihoodFit(Regression):
 
     @property
     def n_parameters(self) -> int:
-        """The number of coefficients, SDs, correlations and dispersions."""
-        return len(self.terms) + spreads(self.parameters).size + self.family.has_dispersion
+        """The number of coefficients, SDs, correlations, and parameters of the family."""
+        of_family = 1 if self.family.has_dispersion else len(self.family.shape)
+        return len(self.terms) + spreads(self.parameters).size + of_family
 
     @property
     def aic(self) -> float:
@@ -61,6 +73,51 @@ class LikelihoodFit(Regression):
         """The Bayesian information criterion, which counts rows as R does."""
         return float(np.log(len(self.rows)) * self.n_parameters - 2 * self.loglik)
 
+    def tidy(self, *, odds_ratios: bool = False, level: float = 0.95) -> pd.DataFrame:
+        """The coefficients, one a row; an aliased one has NaN. An ordinal fit has `thresholds` too.
+
+        Parameters
+        ----------
+        odds_ratios : bool
+            Exponentiate the estimates and intervals. As in broom, `std_error` stays that of the log odds.
+        level : float
+            The probability of the intervals.
+        """
+        table = super().tidy(odds_ratios=odds_ratios, level=level)
+        return table[1:].reset_index(drop=True) if isinstance(self.family, Ordinal) else table
+
+    def thresholds(self, *, level: float = 0.95) -> pd.DataFrame:
+        """An ordinal fit's cuts between categories, as R's `clm` gives them: P(y ≤ k) = F(cut − xβ)."""
+        require_level(level)
+        family = self._ordinal_family("thresholds")
+        gradients = np.zeros((len(family.thresholds), len(self.terms) + len(family.shape)))
+        gradients[:, 0] = -1
+        gradients[:, len(self.terms) :] = family.from_gaps * np.diff(family.thresholds)
+        cuts = np.array(family.thresholds) - self.parameters.coefficients[0, 0]
+        table = self._test_each(gradients, level, cuts).drop(columns=["statistic", "p_value"])
+        table.insert(0, "term", [f"{low}|{high}" for low, high in pairwise(family.levels)])
+        return table
+
+    def probabilities(
+        self, newdata: Any = None, *, new_groups: str = "average", as_new: bool | str | Sequence[str] = False
+    ) -> pd.DataFrame:
+        """An ordinal fit's probability of each category, one a column. The arguments are `predict`'s."""
+        require_choice("new_groups", new_groups, NEW_GROUPS)
+        family, groups = self._ordinal_family("probabilities"), self._named_groups(as_new)
+        table = self.rows if newdata is None else as_frame(newdata)
+        rows, complete = complete_rows(table, self.design.columns_of(self.design.labels(groups)))
+        found = np.full((len(table), len(family.levels)), np.nan)
+        if len(rows):
+            matrices = self._matrices(rows, groups)
+            variance = self.parameters.unseen_variance(matrices) if new_groups == "average" else 0.0
+            found[complete] = family.probabilities(self.parameters.predictor(matrices), variance)[0]
+        return pd.DataFrame(found, index=table.index, columns=list(family.levels))
+
+    def _ordinal_family(self, method: str) -> Ordinal:
+        if not isinstance(self.family, Ordinal):
+            raise DataError(f'{method}() is for family="ordinal", and this fit is {self.family.name}.')
+        return self.family
+
     def group_sds(self) -> pd.DataFrame:
         """The SDs and correlations of the group effects, like lme4's `VarCorr`."""
         return spread_table(self.design.groups).assign(estimate=spreads(self.parameters)[0])
@@ -71,12 +128,10 @@ class LikelihoodFit(Regression):
         lines += self._fit_lines()
         if self.design.groups:
             lines += ["", "Group effects:", format_table(self.group_sds()[["term", "estimate"]])]
-        table = self.tidy()
-        table["p_value"] = table["p_value"].map(format_p)
-        if not np.isfinite(table["df"]).any():
-            table = table.drop(columns="df")
         clustered = f"standard errors clustered by {self.cluster}; " if self.cluster else ""
-        lines += ["", f"Coefficients ({clustered}{self.inference.name}; 95% intervals):", format_table(table)]
+        lines += ["", f"Coefficients ({clustered}{self.inference.name}; 95% intervals):", _shown(self.tidy())]
+        if isinstance(self.family, Ordinal):
+            lines += ["", "Thresholds:", _shown(self.thresholds())]
         return Summary("\n".join(lines + [f"\nWarning: {note}" for note in self.notes]))
 
     def _title(self) -> str:
@@ -93,6 +148,8 @@ class LikelihoodFit(Regression):
         return f"Log-likelihood {self.loglik:.2f}, AIC {self.aic:.1f}, BIC {self.bic:.1f}"
 
     def _spread_lines(self) -> list[str]:
+        if isinstance(self.family, NegativeBinomial):
+            return [f"Theta: {format_number(self.family.theta)} (variance = mean + mean² / theta)"]
         if not self.family.has_dispersion:
             return []
         name = "Residual SD" if self.family.name == "gaussian" else "Residual coefficient of variation"
@@ -101,13 +158,17 @@ class LikelihoodFit(Regression):
     def _test_each(self, contrasts: Floats, level: float, values: Floats | None = None) -> pd.DataFrame:
         """A t test and interval for each row of `contrasts`, whose columns are `terms`.
 
-        For the delta method, `contrasts` are the gradients of `values`.
+        For the delta method, `contrasts` are the gradients of `values`, and may go on to the family's shape.
         """
         if values is None:
             values = contrasts @ self.parameters.coefficients[0]
-        errors = np.sqrt(np.sum(contrasts @ self.covariance * contrasts, axis=1).clip(0))
-        errors[self._lacks_error(contrasts)] = np.nan
-        return t_table(values, errors, self.inference.df(contrasts), level)
+        covariance = self.covariance if contrasts.shape[1] == len(self.covariance) else self.shape_covariance
+        of_terms = contrasts[:, : len(self.covariance)]
+        errors = np.full(len(values), np.nan)
+        if covariance is not None:
+            errors = np.sqrt(np.sum(contrasts @ covariance * contrasts, axis=1).clip(0))
+        errors[self._lacks_error(of_terms)] = np.nan
+        return t_table(values, errors, self.inference.df(of_terms), level)
 
     def _test_jointly(self, contrasts: Floats) -> JointTest:
         """The test that all the rows of `contrasts`, which are linearly independent, are 0."""
@@ -117,8 +178,14 @@ class LikelihoodFit(Regression):
 
     def _coefficient_table(self, level: float) -> pd.DataFrame:
         errors = np.sqrt(np.where(self.is_untestable, np.nan, np.diag(self.covariance)))
-        df = self.inference.df(np.eye(len(errors)))
-        return t_table(self.parameters.coefficients[0], errors, df, level)
+        return t_table(self.parameters.coefficients[0], errors, self._coefficient_df, level)
+
+    @cached_property
+    def _coefficient_df(self) -> Floats:
+        df = np.full(len(self.covariance), np.nan)
+        if not self.is_untestable.all():
+            df[~self.is_untestable] = self.inference.df(np.eye(len(df))[~self.is_untestable])
+        return df
 
     def _effect_tables(self, level: float) -> list[pd.DataFrame]:
         from decisionstats._numerics.compiled import announce_compilation
@@ -140,12 +207,17 @@ class LikelihoodFit(Regression):
         eta = self.parameters.predictor(matrices)
         variance = self.parameters.unseen_variance(matrices) if new_groups == "average" else 0.0
         slopes = weights * self.family.slope(eta, variance)[0]
-        return np.append(self.family.mean(eta, variance)[0] @ weights, slopes @ matrices.fixed) / len(weights)
+        sums = np.append(self.family.mean(eta, variance)[0] @ weights, slopes @ matrices.fixed)
+        if isinstance(self.family, Ordinal):
+            sums = np.append(sums, weights @ self.family.shape_slopes(eta, variance)[0])
+        return sums / len(weights)
 
     def _lacks_error(self, gradients: Floats) -> Bools:
         """Whether each quantity owes most of its variance to coefficients that have no standard error."""
-        if not self.converged or self.unclustered_covariance is None or not self.is_untestable.any():
+        if not self.is_untestable.any():
             return np.full(len(gradients), not self.converged)
+        if not self.converged or self.unclustered_covariance is None:
+            return gradients[:, self.is_untestable].any(axis=1)
         plain, lacking = self.unclustered_covariance, self.is_untestable
         # The part that would remain if the other coefficients were known.
         information = np.linalg.inv(plain)[np.ix_(lacking, lacking)]
@@ -160,6 +232,17 @@ class LikelihoodFit(Regression):
         # An interval on the link scale keeps a probability between 0 and 1.
         with np.errstate(all="ignore"):
             eta = self.family.to_link(values)
-            linked = t_table(eta, errors / self.family.slope(eta), df, level)
-        bounds = {name: self.family.mean(linked[name].to_numpy()) for name in ("conf_low", "conf_high")}
-        return pd.DataFrame({"estimate": values, "std_error": errors} | bounds)
+            linked = t_table(eta, errors / abs(self.family.slope(eta)), df, level)
+        low, high = (self.family.mean(linked[name].to_numpy()) for name in ("conf_low", "conf_high"))
+        if self.family.link == "inverse":  # the mean falls as η rises, and is unbounded as η nears 0
+            low, high = high, np.where(np.isnan(low) & ~np.isnan(high), np.inf, low)
+        return pd.DataFrame({"estimate": values, "std_error": errors, "conf_low": low, "conf_high": high})
+
+
+def _shown(table: pd.DataFrame) -> str:
+    """A table of estimates as text, with no p of 0, and without the infinite df of z tests."""
+    if "p_value" in table:
+        table = table.assign(p_value=table["p_value"].map(format_p))
+    if table.empty:
+        return "(none)"
+    return format_table(table if np.isfinite(table["df"]).any() else table.drop(columns="df"))

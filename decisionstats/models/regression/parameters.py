@@ -34,8 +34,10 @@ class Parameters(NamedTuple):
         """η by (draw, row), with no effect for new levels."""
         eta = self.coefficients @ matrices.fixed.T + matrices.offset
         for columns, codes, effects in zip(matrices.effects, matrices.codes, self.effects, strict=True):
-            for place in range(columns.shape[1]) if (codes >= 0).any() else ():
-                eta += effects[:, :, place].take(codes, axis=1) * (columns[:, place] * (codes >= 0))
+            is_known = codes >= 0
+            if is_known.any():
+                for place, column in enumerate(columns.T):
+                    eta += effects[:, :, place].take(codes, axis=1) * np.where(is_known, column, 0.0)
         return eta
 
     def unseen_variance(self, matrices: Matrices) -> Floats | float:
@@ -45,7 +47,8 @@ class Parameters(NamedTuple):
             matrices.effects, matrices.codes, self.covariances, strict=True
         ):
             if (codes < 0).any():
-                products = np.einsum("ia,ib,i->abi", columns, columns, codes < 0)
+                of_new = np.where(codes[:, None] < 0, columns, 0.0)
+                products = np.einsum("ia,ib->abi", of_new, of_new)
                 variance = variance + np.tensordot(covariance, products).clip(0)
         return variance
 

@@ -9,10 +9,14 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Bools, Floats
 from decisionstats._numerics.regression.identifiability import find_separation, independent_columns
-from decisionstats.errors import DataError, Note, warn
-from decisionstats.formula import Factor, ModelFrame, code_binary
+from decisionstats.errors import DataError, Keyword, Note, warn
+from decisionstats.formula import ModelFrame
 from decisionstats.formula.design import INTERCEPT, Design, Matrices, learn_design
-from decisionstats.models.regression.families import Family
+from decisionstats.models.regression.families import THETA_RANGE, Family, NegativeBinomial
+from decisionstats.models.regression.ordinal import Limits, Ordinal
+from decisionstats.models.regression.responses import code_response
+
+LARGEST = 1e30
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +43,10 @@ class Problem:
         kept = ("frame", "design", "is_estimable", "family", "trials", "event")
         return {"response": self.y} | {name: getattr(self, name) for name in kept}
 
+    def loglik_constant(self) -> float:
+        """The part of the log-likelihood that the family's `derivatives` leave out."""
+        return self.family.constant(self.y, self.trials, self.weights)
+
     def alias_notes(self) -> list[Note]:
         """A note on the columns that were left out, if any."""
         aliased = list(compress(self.design.names, ~self.is_estimable))
@@ -51,7 +59,11 @@ class Problem:
 
     def separation(self) -> tuple[Bools, list[Note]]:
         """The coefficients that have no finite estimate, and a note if there are any."""
-        is_infinite, is_cause = find_separation(self.matrices.fixed, self.family.unbounded_sides(self.y))
+        x, sides = self.matrices.fixed, self.family.unbounded_sides(self.y)
+        if isinstance(self.family, Ordinal):
+            limits = Limits(self.family, self.y, self.weights, x, self.matrices.offset)
+            x, sides = limits.x[limits.sides != 0], limits.sides[limits.sides != 0]
+        is_infinite, is_cause = (found[: len(self.names)] for found in find_separation(x, sides))
         causes = [name for name in compress(self.names, is_cause) if name != INTERCEPT]
         remedy = "Use bayes_glmer, whose priors keep estimates finite, or drop" if self.event else "Drop"
         note = (
@@ -65,7 +77,8 @@ class Problem:
 
 def listed(names: Sequence[str], most: int = 8) -> str:
     """The first few names, and how many more there are."""
-    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+    shown = ", ".join(names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
 def warn_of(notes: Iterable[str]) -> None:
@@ -73,54 +86,30 @@ def warn_of(notes: Iterable[str]) -> None:
     warn(*notes)  # type: ignore[arg-type]
 
 
-def _refuse(frame: ModelFrame, is_bad: Bools, need: str, remedy: str) -> None:
-    if is_bad.any():
-        place = int(is_bad.argmax())
-        raise DataError(
-            f"{frame.formula.response.label} must be {need}, but is "
-            f"{np.asarray(frame.response)[place]} in row "
-            f"{frame.rows.index[place]}. {remedy}"
-        )
+def shape_notes(family: Family) -> list[Note]:
+    """A note if a fitted negative binomial has become a Poisson."""
+    if not isinstance(family, NegativeBinomial) or family.theta < THETA_RANGE[1] / 10:
+        return []
+    message = "The counts vary no more than Poisson counts do, so theta is infinite; the fit is that of "
+    return [Note(message, Keyword("family", "poisson"), ".", kind="boundary")]
 
 
-def _response(frame: ModelFrame, family: Family, event: object) -> tuple[Floats, Floats, str | None]:
-    """The response, each row's number of trials, and the event if the response is binary."""
-    value, name, ones = frame.response, frame.formula.response.label, np.ones(len(frame.rows))
-    is_counts = not isinstance(value, Factor) and value.ndim > 1
-    if event is not None and (family.name != "binomial" or is_counts):
-        raise DataError("event= is for a response with two values in the binomial family; leave it out.")
-    if family.name == "binomial" and not is_counts:
-        if event is None and not isinstance(value, Factor):
-            remedy = 'For a measure or a count, give glm or glmer family="gaussian", "gamma" or "poisson".'
-            _refuse(
-                frame,
-                (value != 0) & (value != 1),
-                "0 or 1 for the binomial family",
-                f"{remedy} For two other codes, give event=.",
+def _require_ordinary_sizes(names: Sequence[str], columns: Floats) -> None:
+    """Refuse numbers so large or small that their variances would overflow or vanish."""
+    with np.errstate(over="ignore", under="ignore"):
+        sizes = np.sqrt(np.einsum("ij,ij->j", columns, columns) / len(columns))
+    for place in np.flatnonzero(~((sizes > 1 / LARGEST) & (sizes < LARGEST))):
+        if columns[:, place].any():
+            raise DataError(
+                f"{names[place]} has values of size {abs(columns[:, place]).max():.0e}, outside the "
+                f"{1 / LARGEST:.0e} to {LARGEST:.0e} that a regression takes. Change its units."
             )
-        binary = code_binary(value, name, event)
-        return binary.values, ones, binary.event
-    if isinstance(value, Factor):
-        raise DataError(
-            f'{name} is categorical, and family="{family.name}" needs numbers. For two values use "binomial".'
-        )
-    if is_counts and (family.name != "binomial" or value.shape[1] != 2):
-        raise DataError(f"{name} has several columns; only cbind(events, others) in the binomial family may.")
-    if is_counts:
-        is_bad = ((value < 0) | (value % 1 != 0)).any(axis=1) | (value.sum(axis=1) == 0)
-        _refuse(frame, is_bad, "two counts, not both 0", "Leave such rows out.")
-        return value[:, 0] / value.sum(axis=1), value.sum(axis=1), None
-    if family.name == "poisson":
-        _refuse(
-            frame, (value < 0) | (value % 1 != 0), "a count for the poisson family", 'Use family="gaussian".'
-        )
-    if family.name == "gamma":
-        _refuse(frame, value <= 0, "above 0 for the gamma family", 'Use family="gaussian".')
-    return value, ones, None
 
 
 def _check_groups(problem: Problem) -> None:
-    is_noise_known = problem.family.name == "poisson" or (problem.trials > 1).any()
+    is_noise_known = problem.family.name == "poisson" or (
+        problem.family.name == "binomial" and (problem.weights > 1).any()
+    )
     terms = zip(problem.frame.formula.groups, problem.design.groups, problem.matrices.effects, strict=True)
     for written, group, effects in terms:
         if len(group.levels) == len(problem.y) and not is_noise_known:
@@ -134,11 +123,18 @@ def _check_groups(problem: Problem) -> None:
             )
 
 
-def set_up(frame: ModelFrame, family: Family, event: object) -> Problem:
-    """Code the response, build the matrices and leave out aliased columns."""
-    y, trials, event_name = _response(frame, family, event)
+def set_up(frame: ModelFrame, family: Family, event: object, weights: str | None = None) -> Problem:
+    """Code the response, build the matrices and leave out aliased columns. `weights` names a column."""
+    response = code_response(frame, family, event, weights)
     design = learn_design(frame)
-    matrices = design.from_values(frame.values, len(y))
+    matrices = design.from_values(frame.values, len(response.y))
+    _require_ordinary_sizes(
+        [frame.formula.response.label, str(weights), "The offset"],
+        np.array([response.y, response.weights, matrices.offset]).T,
+    )
+    _require_ordinary_sizes(design.names, matrices.fixed)
+    for group, effects in zip(design.groups, matrices.effects, strict=True):
+        _require_ordinary_sizes(group.terms, effects)
     is_estimable = independent_columns(matrices.fixed)
     if not is_estimable.any():
         raise frame.formula.right.error(
@@ -146,7 +142,7 @@ def set_up(frame: ModelFrame, family: Family, event: object) -> Problem:
         )
     if not is_estimable.all():
         matrices = matrices._replace(fixed=matrices.fixed[:, is_estimable])
-    problem = Problem(frame, design, matrices, is_estimable, family, y, trials, trials, event_name)
+    problem = Problem(frame, design, matrices, is_estimable, *response)
     _check_groups(problem)
     return problem
 

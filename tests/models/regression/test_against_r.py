@@ -27,7 +27,9 @@ def test_glm(formula, settings, r):
     with warnings.catch_warnings():
         if r["estimate"].isna().any():
             warnings.filterwarnings("ignore", "Aliased")
-        plain, clustered = (dst.glm(formula, SIMULATED, cluster=by, **settings) for by in (None, "auto"))
+        plain, clustered = (
+            dst.glm(formula, SIMULATED, cluster=by, inference="wald", **settings) for by in (None, "auto")
+        )
     table = plain.tidy()
     assert list(table.term) == list(r["estimate"].index)
     assert_allclose(table.estimate, r["estimate"], rtol=1e-6, atol=1e-8)
@@ -67,7 +69,11 @@ def test_the_39_players(reference, name):
         fit, rtol, atol = dst.glmer(FORMULAS[name], players()), 0.01, 0
     else:
         cluster = "auto" if name == "glm_clustered" else None
-        fit, rtol, atol = dst.glm("pareto ~ z + iteration + function", players(), cluster=cluster), 0, 1e-6
+        fit, rtol, atol = (
+            dst.glm("pareto ~ z + iteration + function", players(), cluster=cluster, inference="wald"),
+            0,
+            1e-6,
+        )
     ours = pd.concat([fit.tidy(), fit.group_sds()]).set_index("term")
     columns = ["estimate", "std_error"]
     theirs = r.drop("loglik", errors="ignore")

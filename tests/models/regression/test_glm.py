@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import decisionstats as dst
-from decisionstats.models.regression import generalized
+from decisionstats.models.regression import estimation
 from tests.models.regression_cases import SIMULATED, D
 
 SLOPE = 2 * np.log(3)
@@ -43,7 +43,7 @@ def test_the_event_is_never_flipped(no, yes, event):
         ("I(y * 0) ~ x", {}, "same in all"),
         ("I(2 * x) ~ x", {"family": "gaussian"}, "exactly"),
         ("y ~ x", {"family": "normal"}, "not known"),
-        ("y ~ x", {"cluster": "users"}, "did you mean user"),
+        ("y ~ x", {"cluster": "users"}, "Did you mean 'user'"),
     ],
 )
 def test_a_response_or_setting_that_does_not_fit(formula, settings, message):
@@ -52,7 +52,7 @@ def test_a_response_or_setting_that_does_not_fit(formula, settings, message):
 
 
 def test_failed_convergence_is_named(monkeypatch):
-    monkeypatch.setattr(generalized, "MAX_ITERATIONS", 1)
+    monkeypatch.setattr(estimation, "MAX_ITERATIONS", 1)
     with pytest.warns(dst.DecisionStatsWarning, match="did not converge"):
         assert not dst.glm("y ~ x", D).converged
 
