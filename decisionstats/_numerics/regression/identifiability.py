@@ -56,7 +56,7 @@ def find_separation(x: Floats, signs: Floats) -> tuple[Bools, Bools]:
 
     A row's sign is +1 or −1 if its likelihood rises for ever as η goes that way, and 0 otherwise.
     """
-    if not signs.any():
+    if not (signs.any() and x.size):
         return np.zeros(x.shape[1], dtype=bool), np.zeros(x.shape[1], dtype=bool)
     direction, separated = _runaway(x, signs)
     reach = abs(direction) * np.maximum(x.max(axis=0), -x.min(axis=0))

@@ -136,7 +136,7 @@ def set_up(frame: ModelFrame, family: Family, event: object, weights: str | None
     for group, effects in zip(design.groups, matrices.effects, strict=True):
         _require_ordinary_sizes(group.terms, effects)
     is_estimable = independent_columns(matrices.fixed)
-    if not is_estimable.any():
+    if not is_estimable.any() and not design.groups:
         raise frame.formula.right.error(
             "There is no fixed effect to estimate; keep the intercept or add a term."
         )
