@@ -1,215 +1,171 @@
-"""The Laplace approximation to a mixed model's likelihood, with its exact gradient.
+"""The Laplace approximation to a generalised linear mixed model's likelihood, and its maximum.
 
-With b = Λu and u ~ Normal(0, I), the approximation is F = Σ ℓ(η) − ½u'u − ½ log|H| at the mode of u,
-where H = (ZΛ)'W(ZΛ) + I and W = −ℓ''(η).
+The linear predictor is η = offset + Xβ + ZΛu with u ~ Normal(0, I), and row i has the log-likelihood
+ℓ(ηᵢ). The integral over u is taken as that of a normal curve around the mode û:
+
+    F = Σ ℓ(η̂) − ½ û'û − ½ log|H|,      H = (ZΛ)'W(ZΛ) + I,      W = diag(−ℓ''(η̂)).
+
+`Laplace.step` computes F, `Laplace.gradient` its gradient, and `maximize_laplace` finds the estimates.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 
-from decisionstats._numerics.arrays import Floats, Ints
-from decisionstats._numerics.regression import sparse_cholesky as sparse
+from decisionstats._numerics.arrays import Floats
+from decisionstats._numerics.regression.dense_corner import Cholesky
+from decisionstats._numerics.regression.groups import Groups, multiply_columns_transposed, solve_rows
+from decisionstats._numerics.regression.minimize import descend, minimize
 
-# (η, dispersion) -> each row's log-likelihood ℓ, its slope ℓ' and its curvature −ℓ''
-Likelihood = Callable[[Floats, float], tuple[Floats, Floats, Floats]]
+# (η, the family's own parameters) -> each row's log-likelihood ℓ, its slope ℓ' and its curvature −ℓ''
+Likelihood = Callable[[Floats, Floats], tuple[Floats, Floats, Floats]]
 
-_STEP = 1e-5
+DIFFERENCE = 1e-5
+# Newton's method squares its error, so the step after one this short would be lost in rounding.
+LAST_STEP = 1e-5
+MOST_STEPS = 200
 
 
-class MixedEstimates(NamedTuple):
+class Mode(NamedTuple):
+    """The Laplace approximation at one value of the parameters."""
+
+    value: float  # F
+    u: Floats
+    eta: Floats
+    slopes: Floats  # ℓ'
+    weights: Floats  # W
+    z: Floats  # ZΛ
+    factor: Cholesky  # of H
+
+
+class LaplaceEstimates(NamedTuple):
     """A mixed model at its maximum likelihood."""
 
     coefficients: Floats
-    covariance: Floats
-    group_covariances: list[Floats]
-    group_effects: list[Floats]  # (level, column) for each group term
-    dispersion: float
-    loglik: float
+    shape: Floats  # the family's own parameters
+    covariance: Floats  # of the coefficients and then `shape`
+    theta: Floats
+    mode: Mode
     converged: bool
 
 
-class Groups:
-    """The group terms' columns and levels, and the linear algebra on them."""
+class Laplace:
+    """F as a function of the parameters (β, the family's shape, θ). X and Z should be white."""
 
-    def __init__(self, effects: Sequence[Floats], codes: Sequence[Ints]) -> None:
-        self.effects, self.widths = effects, [columns.shape[1] for columns in effects]
-        self.levels = [int(code.max()) + 1 for code in codes]
-        self.pattern = sparse.find_pattern(codes, self.widths, len(codes[0]), 0)
-        self.diagonal = self.pattern.starts[:-1]
-        self.no_fixed = np.empty((len(codes[0]), 0))
-
-    def scaled(self, roots: Sequence[Floats]) -> Floats:
-        """ZΛ."""
-        return np.hstack([columns @ root for columns, root in zip(self.effects, roots, strict=True)])
-
-    def factor(self, z: Floats, weights: Floats) -> Floats:
-        """The Cholesky factor of H."""
-        entries = sparse.cross_product(self.pattern, z, self.no_fixed, weights)
-        entries[self.diagonal] += 1
-        sparse.factorize(self.pattern, entries)
-        return entries
-
-    def solve(self, factor: Floats, right: Floats) -> Floats:
-        """H⁻¹ · right."""
-        return sparse.solve_upper(self.pattern, factor, sparse.solve_lower(self.pattern, factor, right))
-
-    def spread(self, z: Floats, unknown: Floats, offset: Floats) -> Floats:
-        """offset + ZΛ · unknown."""
-        return sparse.multiply(self.pattern, z, self.no_fixed, unknown, offset)
-
-    def gather(self, z: Floats, values: Floats) -> Floats:
-        """(ZΛ)' · values."""
-        return sparse.multiply_transposed(self.pattern, z, self.no_fixed, values)
-
-    def by_term(self, values: np.ndarray) -> list[np.ndarray]:
-        """One value an unknown, as a (level, column) array for each term."""
-        shapes = zip(self.pattern.firsts, self.levels, self.widths, strict=True)
-        return [
-            values[first : first + levels * width].reshape(levels, width) for first, levels, width in shapes
-        ]
-
-    def conditional_sds(self, covariances: Sequence[Floats], weights: Floats) -> list[Floats]:
-        """The SDs of the group effects given the data and the estimates: the diagonal of Λ H⁻¹ Λ'."""
-        roots = [vectors * np.sqrt(values.clip(0)) for values, vectors in map(np.linalg.eigh, covariances)]
-        inverse = sparse.selected_inverse(self.pattern, self.factor(self.scaled(roots), weights))
-        sds = []
-        for root, diagonal in zip(roots, self.by_term(self.diagonal), strict=True):
-            a, b = np.indices(root.shape)
-            blocks = inverse[diagonal[:, np.minimum(a, b)] + abs(a - b)]
-            sds.append(np.sqrt(np.einsum("ia,lab,ib->li", root, blocks, root).clip(0)))
-        return sds
-
-
-class _Objective:
-    """−F and its gradient in (β, the lower triangles of Λ, log dispersion)."""
-
-    def __init__(
-        self, likelihood: Likelihood, x: Floats, offset: Floats, groups: Groups, has_dispersion: bool
-    ) -> None:
+    def __init__(self, likelihood: Likelihood, x: Floats, offset: Floats, groups: Groups) -> None:
         self.likelihood, self.x, self.offset, self.groups = likelihood, x, offset, groups
-        self.has_dispersion = has_dispersion
-        self.mode = np.zeros(len(groups.diagonal))
+        self.last: Mode | None = None
 
-    def unpack(self, parameters: Floats) -> tuple[Floats, list[Floats], float]:
-        place, roots = self.x.shape[1], []
-        for width in self.groups.widths:
-            roots.append(np.zeros((width, width)))
-            roots[-1][np.tril_indices(width)] = parameters[
-                place : (place := place + width * (width + 1) // 2)
-            ]
-        return parameters[: self.x.shape[1]], roots, np.exp(parameters[-1]) if self.has_dispersion else 1.0
+    def split(self, parameters: Floats) -> tuple[Floats, Floats, Floats]:
+        """β, the shape and θ."""
+        shape_start, theta_start = self.x.shape[1], len(parameters) - len(self.groups.runs)
+        return parameters[:shape_start], parameters[shape_start:theta_start], parameters[theta_start:]
 
-    def find_mode(
-        self, mode: Floats, z: Floats, fixed: Floats, dispersion: float
-    ) -> tuple[float, Floats, Floats]:
-        """Newton's method from `mode`, halving bad steps. Gives F, η and the factor of H."""
-        step, best, is_close = np.zeros_like(mode), -np.inf, False
-        for _ in range(200):
-            eta = self.groups.spread(z, mode + step, fixed)
-            terms, slopes, weights = self.likelihood(eta, dispersion)
-            value = terms.sum() - (mode + step) @ (mode + step) / 2
-            if not (value >= best - 1e-10 * abs(best) and np.isfinite(value)):
-                if not step.any():
-                    break
+    def step(self, parameters: Floats, u: Floats) -> Mode | None:
+        """The Laplace step: find û from `u`, and give F there. None if there is no mode to be found.
+
+        û maximises Σ ℓ(η) − ½ u'u. Newton's step is H⁻¹((ZΛ)'ℓ' − u), halved while it lowers that sum.
+        """
+        beta, shape, theta = self.split(parameters)
+        groups, fixed = self.groups, self.offset + self.x @ beta
+        z = groups.z @ groups.root(theta)
+        step, best, is_last = np.zeros_like(u), -np.inf, False
+        for _ in range(MOST_STEPS):
+            trial = u + step
+            eta = groups.multiply(z, trial, fixed)
+            terms, slopes, weights = self.likelihood(eta, shape)
+            penalized = terms.sum() - trial @ trial / 2
+            if not (np.isfinite(penalized) and penalized >= best - 1e-10 * abs(best)):
+                if not abs(step).max() > 0:
+                    return None
                 step /= 2
                 continue
-            mode, best = mode + step, value
-            factor = self.groups.factor(z, weights)
-            if is_close:
-                self.mode = mode
-                return value - np.log(factor[self.groups.diagonal]).sum(), eta, factor
-            step = self.groups.solve(factor, self.groups.gather(z, slopes) - mode)
-            is_close = abs(step).max() < 1e-5
-        return -np.inf, fixed, fixed
+            u, best = trial, penalized
+            factor = Cholesky(groups.pattern, z, weights)
+            if is_last:
+                return Mode(penalized - factor.log_determinant() / 2, u, eta, slopes, weights, z, factor)
+            step = factor.solve(groups.multiply_transposed(z, slopes) - u)
+            is_last = abs(step).max() < LAST_STEP
+        return None
+
+    def gradient(self, parameters: Floats, mode: Mode) -> Floats:
+        """∂F/∂(β, shape, θ). With the leverages h = diag(ZΛ H⁻¹ Λ'Z'):
+
+            t = −½ h ∂W/∂η            the slope of −½ log|H| in η
+            a = H⁻¹ (ZΛ)' t           which carries t through the movement of û
+            g = ℓ' + t − W ZΛa        the whole slope of F in the fixed part of η
+
+            ∂F/∂β = X'g        ∂F/∂Λ = Z'(g û' + ℓ' a' − W ZΛ H⁻¹)
+            ∂F/∂shape = Σ ∂ℓ + (ZΛa)' ∂ℓ' − ½ h' ∂W
+
+        The family's derivatives ∂W/∂η and ∂/∂shape are central differences, good to about 1e-10.
+        """
+        _, shape, _ = self.split(parameters)
+        groups, (_, u, eta, slopes, weights, z, factor) = self.groups, mode
+        solved = solve_rows(groups.pattern, factor.selected_inverse(), z)
+        h = np.einsum("ij,ij->i", solved, z)
+        _, _, above = self.likelihood(eta + DIFFERENCE, shape)
+        _, _, below = self.likelihood(eta - DIFFERENCE, shape)
+        t = h * (below - above) / (4 * DIFFERENCE)
+        a = factor.solve(groups.multiply_transposed(z, t))
+        za = groups.multiply(z, a, np.zeros_like(eta))
+        g = slopes + t - weights * za
+
+        by_shape = []
+        for step in DIFFERENCE * np.eye(len(shape)):
+            changes = np.subtract(self.likelihood(eta, shape + step), self.likelihood(eta, shape - step))
+            of_terms, of_slopes, of_weights = changes / (2 * DIFFERENCE)
+            by_shape.append(of_terms.sum() + za @ of_slopes - h @ of_weights / 2)
+        through_eta = groups.sum_over_levels(
+            np.column_stack([groups.multiply_transposed(groups.z, values) for values in (g, slopes)]),
+            np.column_stack([u, a]),
+        )
+        through_h = (groups.z.T * weights @ solved)[groups.places]
+        return np.concatenate([g @ self.x, by_shape, through_eta - through_h])
 
     def __call__(self, parameters: Floats) -> tuple[float, Floats]:
-        beta, roots, dispersion = self.unpack(parameters)
-        groups, z = self.groups, self.groups.scaled(roots)
+        """−F and its gradient."""
         # The last mode is a quick start, unless it belongs to a wild trial of the line search.
-        for start in (self.mode, np.zeros_like(self.mode)):
-            value, eta, factor = self.find_mode(start, z, self.offset + self.x @ beta, dispersion)
-            if np.isfinite(value):
-                break
-        else:
-            return np.inf, np.zeros_like(parameters)
-        _, slopes, weights = self.likelihood(eta, dispersion)
-        inverse = sparse.selected_inverse(groups.pattern, factor)
-        solved = np.zeros_like(z)  # H⁻¹z for each row, at that row's own unknowns
-        for pair, (a, b) in enumerate(zip(*np.triu_indices(z.shape[1]), strict=True)):
-            entry = inverse[groups.pattern.pairs[:, pair]]
-            solved[:, a] += entry * z[:, b]
-            if a != b:
-                solved[:, b] += entry * z[:, a]
-        leverage = np.einsum("ij,ij->i", solved, z)
-        # log|H| changes with η through W, and η changes with the parameters through the mode as well.
-        above, below = (self.likelihood(eta + step, dispersion)[2] for step in (_STEP, -_STEP))
-        through_weights = -leverage * (above - below) / (4 * _STEP)
-        adjoint = groups.solve(factor, groups.gather(z, through_weights))
-        moved = groups.spread(z, adjoint, np.zeros_like(eta))
-        by_eta = slopes + through_weights - weights * moved
-        own = groups.pattern.unknowns
-        by_z = by_eta[:, None] * self.mode[own] + slopes[:, None] * adjoint[own] - weights[:, None] * solved
-        gradient = [by_eta @ self.x]
-        for columns, part in zip(groups.effects, np.hsplit(by_z, np.cumsum(groups.widths)[:-1]), strict=True):
-            gradient.append((columns.T @ part)[np.tril_indices(columns.shape[1])])
-        if self.has_dispersion:
-            more, less = (
-                np.array(self.likelihood(eta, dispersion * np.exp(step))) for step in (_STEP, -_STEP)
-            )
-            changes = (more - less) / (2 * _STEP)
-            gradient.append([changes[0].sum() + changes[1] @ moved - changes[2] @ leverage / 2])
-        return -value, -np.concatenate(gradient)
+        mode = None if self.last is None else self.step(parameters, self.last.u)
+        mode = mode or self.step(parameters, np.zeros(self.groups.size))
+        if mode is None or not np.isfinite(mode.value):
+            return np.inf, np.full(len(parameters), np.nan)
+        self.last = mode
+        return -mode.value, -self.gradient(parameters, mode)
+
+    def rough_hessian(self, parameters: Floats, mode: Mode) -> Floats:
+        """A guess of −∂²F. For β it is X'WX − X'WZΛ H⁻¹ Λ'Z'WX, which leaves out only log|H|."""
+        _, shape, theta = self.split(parameters)
+        weighted = np.multiply(self.x, mode.weights[:, None], order="C")
+        crossed = multiply_columns_transposed(self.groups.pattern, mode.z, weighted)
+        of_beta = weighted.T @ self.x - crossed.T @ mode.factor.solve_columns(crossed)
+        # The information on the shape is about the sum of its squared scores.
+        scores = np.empty((len(shape), len(self.x)))
+        for score, step in zip(scores, DIFFERENCE * np.eye(len(shape)), strict=True):
+            score[:] = self.likelihood(mode.eta, shape + step)[0] - self.likelihood(mode.eta, shape - step)[0]
+        scores = (scores - scores.mean(axis=1, keepdims=True)) / (2 * DIFFERENCE)
+        of_theta = self.groups.curvature(theta, self.groups.information(mode.weights))
+        hessian = block_diag(of_beta, scores @ scores.T + np.eye(len(shape)), np.diag(of_theta))
+        return hessian + 1e-6 * np.eye(len(hessian))
 
 
-def maximize_laplace(
-    likelihood: Likelihood,
-    x: Floats,
-    offset: Floats,
-    groups: Groups,
-    start: Floats,
-    has_dispersion: bool,
-    is_linear: bool,
-) -> MixedEstimates:
-    """Fit by BFGS from the coefficients `start`. The columns and η should be on a scale of about 1."""
-    from scipy.optimize import minimize
-
-    objective = _Objective(likelihood, x, offset, groups, has_dispersion)
-    triangles = [np.eye(width)[np.tril_indices(width)] / 2 for width in groups.widths]
-    initial = np.concatenate([start, *triangles, [-1.0] * has_dispersion])
-    # Rough variances of the estimates, so that the first steps have about the right length.
-    variances = [
-        np.full(len(start), 8 / len(x)),
-        *(
-            np.full(len(triangle), 0.3 / levels)
-            for triangle, levels in zip(triangles, groups.levels, strict=True)
-        ),
-        np.full(int(has_dispersion), 2 / len(x)),
-    ]
-    variances[0][:1] = sum(0.5 / levels for levels in groups.levels)
-    # F is a sum over rows, and its rounding error sets a floor under the gradient that a search can reach.
-    options = {"gtol": max(1e-5, 1e-7 * len(x)), "hess_inv0": np.diag(np.concatenate(variances))}
+def maximize_laplace(laplace: Laplace, beta: Floats, shape: Floats) -> LaplaceEstimates | None:
+    """Search from these coefficients and this shape. None if the likelihood cannot be computed."""
+    groups, x = laplace.groups, laplace.x
     with np.errstate(all="ignore"):
-        best = minimize(objective, initial, jac=True, method="BFGS", options=options).x
-        steps = 1e-4 * np.eye(len(best))
-        hessian = np.array([objective(best + step)[1] - objective(best - step)[1] for step in steps]) / 2e-4
-        loss, gradient = objective(best)
-    # A singular Λ leaves directions in which nothing changes; they have no bearing on β.
-    inverse = np.linalg.pinv((hessian + hessian.T) / 2, rtol=1e-12, hermitian=True)
-    is_summit = np.linalg.eigvalsh(hessian).min() > -1e-2 and abs(gradient @ inverse @ gradient) < 1e-4
-    beta, roots, dispersion = objective.unpack(best)
-    if is_linear:
-        # lmer's (X'V⁻¹X)⁻¹: in a linear model, β and the variances are orthogonal in expectation.
-        inverse = np.linalg.pinv(hessian[: len(beta), : len(beta)])
-    return MixedEstimates(
-        coefficients=beta,
-        covariance=inverse[: len(beta), : len(beta)],
-        group_covariances=[root @ root.T for root in roots],
-        group_effects=[
-            modes @ root.T for modes, root in zip(groups.by_term(objective.mode), roots, strict=True)
-        ],
-        dispersion=dispersion,
-        loglik=-loss,
-        converged=bool(np.isfinite(loss) and is_summit),
-    )
+        _, slopes, weights = laplace.likelihood(laplace.offset + x @ beta, shape)
+        scores = groups.multiply_transposed(groups.z, slopes - x @ (slopes @ x) / len(x))
+        point = np.concatenate([beta, shape, groups.moment_start(scores, groups.information(weights), 1.5)])
+        laplace.last = laplace.step(point, np.zeros(groups.size))
+        if laplace.last is None:
+            return None
+        # The weights change much on the way from the start, so the Hessian is guessed again near the end.
+        point, _, _ = descend(laplace, point, laplace.rough_hessian(point, laplace.last), close=10)
+        found = minimize(laplace, point, laplace.rough_hessian(point, laplace.last))
+    if not np.isfinite(found.value):
+        return None
+    beta, shape, theta = laplace.split(found.point)
+    kept = slice(len(beta) + len(shape))
+    return LaplaceEstimates(beta, shape, found.covariance[kept, kept], theta, laplace.last, found.converged)

@@ -8,7 +8,7 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Seed, draw_seed
 from decisionstats._numerics.regression import gibbs
-from decisionstats._numerics.regression.sparse_cholesky import find_pattern
+from decisionstats._numerics.regression.sparse_pattern import find_pattern
 from decisionstats.errors import DataError, require_count
 from decisionstats.formula import model_frame
 from decisionstats.formula.limits import MAX_CELLS

@@ -22,7 +22,10 @@ def test_random_crossed_designs_match_an_independent_fit(seed, family):
     }[family]
     table = pd.DataFrame({"y": y.astype(float), "x": x, "user": user.astype(str), "task": task.astype(str)})
     formula = "y ~ x + (1 | user) + (1 | task)"
-    ours, theirs = dst.glmer(formula, table, family=family), glmm.fit(table, formula, family, reml=False)
+    ours, theirs = (
+        dst.glmer(formula, table, family=family, inference="wald"),
+        glmm.fit(table, formula, family, reml=False),
+    )
     assert ours.converged
     assert ours.loglik == pytest.approx(theirs.loglik, abs=1e-3)
     np.testing.assert_allclose(ours.tidy()["estimate"], theirs.beta, atol=2e-3)

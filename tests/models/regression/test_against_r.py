@@ -42,7 +42,7 @@ def test_glm(formula, settings, r):
 
 @pytest.mark.parametrize(("formula", "settings", "r"), list(cases("glmer")))
 def test_glmer(formula, settings, r):
-    fit = dst.glmer(formula, SIMULATED, **settings)
+    fit = dst.glmer(formula, SIMULATED, inference="wald", **settings)
     table, spreads = fit.tidy(), fit.group_sds().set_index("term").estimate
     assert list(table.term) == list(r["estimate"].index)
     assert_allclose([fit.loglik, fit.aic], [r["loglik"].item(), r["aic"].item()], rtol=0, atol=0.01)
@@ -66,7 +66,7 @@ def test_the_39_players(reference, name):
     r = pd.read_csv(reference / "models.csv").query("model == @name").set_index("term")
     r = r.rename({"cor user": "cor (Intercept),scale(iteration)|user"})
     if name in FORMULAS:
-        fit, rtol, atol = dst.glmer(FORMULAS[name], players()), 0.01, 0
+        fit, rtol, atol = dst.glmer(FORMULAS[name], players(), inference="wald"), 0.01, 0
     else:
         cluster = "auto" if name == "glm_clustered" else None
         fit, rtol, atol = (

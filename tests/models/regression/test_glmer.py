@@ -1,16 +1,12 @@
-"""Mixed models: singular fits, pickling and the sparse algebra."""
+"""Mixed models: singular fits, refusals, small-sample tests and explained variance."""
 
 import pickle
 
-import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import decisionstats as dst
-from decisionstats._numerics.regression import sparse_cholesky as sparse
 from tests.models.regression_cases import SIMULATED, D
 
 
@@ -18,7 +14,7 @@ from tests.models.regression_cases import SIMULATED, D
 def test_identical_users_give_a_singular_fit(groups):
     table = pd.concat([D.assign(user=user) for user in range(6)])
     with pytest.warns(dst.DecisionStatsWarning, match="Singular fit"):
-        fit = dst.glmer(f"y ~ x + {groups}", table)
+        fit = dst.glmer(f"y ~ x + {groups}", table, inference="wald")
     plain = dst.glm("y ~ x", table, cluster=None)
     assert fit.singular
     assert fit.converged
@@ -32,24 +28,6 @@ def test_a_pickled_model_predicts_and_refits_the_same():
     restored = pickle.loads(pickle.dumps(fit))
     assert_array_equal(restored.predict(SIMULATED[:9]), fit.predict(SIMULATED[:9]))
     assert_allclose(restored.refit(fit.rows).loglik, fit.loglik)
-
-
-@given(st.integers(0, 10**6))
-def test_sparse_algebra_is_dense_algebra(seed):
-    rng = np.random.default_rng(seed)
-    codes = [pd.factorize(rng.integers(rng.integers(2, 12), size=25))[0] for _ in range(3)]
-    widths = rng.integers(1, 4, 3).tolist()
-    z, x, weights = rng.normal(size=(25, sum(widths))), rng.normal(size=(25, rng.integers(3))), rng.random(25)
-    pattern = sparse.find_pattern(codes, widths, *x.shape)
-    size = len(pattern.starts) - 1
-    dense = np.hstack([np.zeros((25, size - x.shape[1])), x])
-    np.put_along_axis(dense, pattern.unknowns.astype(int), z, axis=1)
-    inverse = np.linalg.inv(dense.T * weights @ dense + np.eye(size))
-    factor = sparse.cross_product(pattern, z, x, weights)
-    factor[pattern.starts[:-1]] += 1
-    sparse.factorize(pattern, factor)
-    columns = np.repeat(np.arange(size), np.diff(pattern.starts))
-    assert_allclose(sparse.selected_inverse(pattern, factor), inverse[pattern.rows, columns], atol=1e-10)
 
 
 def test_a_dataset_gives_what_its_table_gives(labelled):
