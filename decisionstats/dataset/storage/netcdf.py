@@ -1,5 +1,6 @@
 """Datasets on disk: netCDF-4, with notes on whatever netCDF has no exact type for."""
 
+import io
 import json
 from collections.abc import Mapping
 from os import PathLike
@@ -11,15 +12,19 @@ import pandas as pd
 import xarray as xr
 
 from decisionstats.dataset.schema import require_dataset, spare_name
+from decisionstats.dataset.storage.migration import from_format_1
 from decisionstats.dataset.storage.replacing import replacing
-from decisionstats.errors import DataError
+from decisionstats.dataset.storage.text import mark_missing_text
+from decisionstats.errors import DataError, warn
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # Attributes of the file, and of a variable.
-FORMAT, JSON_ATTRS = "decisionstats_format", "decisionstats_json"
+FORMAT, JSON_ATTRS, FULL_NAMES = "decisionstats_format", "decisionstats_json", "decisionstats_names"
 DTYPE, MISSING_TEXT, CATEGORIES = "decisionstats_dtype", "decisionstats_missing", "decisionstats_categories"
 TIME_UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 NOT_A_TIME = np.iinfo(np.int64).min
+# R's ncdf4 crashes on names of about 128 bytes or more.
+LONGEST_NAME = 100
 
 
 def save(ds: xr.Dataset, path: str | PathLike[str]) -> None:
@@ -48,17 +53,25 @@ def save(ds: xr.Dataset, path: str | PathLike[str]) -> None:
     path = Path(path)
     if path.suffix.lower() != ".nc":  # so that a slip cannot replace the study's own file
         raise DataError(f"save writes netCDF; name the file {path.stem}.nc. For a table, use to_frame.")
-    variables = {name: _stored(name, variable) for name, variable in ds.variables.items()}
+    short_names = _short_names(ds)
     attrs = _stored_attrs("the dataset", ds.attrs) | {FORMAT: np.int32(FORMAT_VERSION)}
+    if short_names:
+        attrs[FULL_NAMES] = json.dumps({short: name for name, short in short_names.items()})
     with replacing(path) as draft:
+        if any(variable.chunks for variable in ds.variables.values()):
+            ds = ds.compute()
+        variables = {name: _stored(name, variable) for name, variable in ds.variables.items()}
+        # HDF5 crashes the process when a write to the disk fails, so it only ever writes to memory.
+        image = io.BytesIO()
         try:
-            _dataset(variables, ds, attrs).to_netcdf(draft, engine="h5netcdf")
+            _dataset(variables, ds, attrs).rename(short_names).to_netcdf(image, engine="h5netcdf")
         except (AttributeError, TypeError, ValueError) as error:
             raise DataError(f"netCDF cannot hold this dataset: {error}. Change or drop that part.") from error
+        draft.write_bytes(image.getbuffer())
 
 
 def load(path: str | PathLike[str]) -> xr.Dataset:
-    """Read a file that `save` wrote.
+    """Read a file that `save` wrote, in this release or an earlier one.
 
     Parameters
     ----------
@@ -84,9 +97,11 @@ def load(path: str | PathLike[str]) -> xr.Dataset:
     as_stored: dict[str, Any] = {"decode_times": False, "decode_timedelta": False, "mask_and_scale": False}
     try:
         with xr.open_dataset(path, engine="h5netcdf", **as_stored) as stored:
-            _require_known_format(path, stored.attrs.pop(FORMAT, None))
+            version = stored.attrs.pop(FORMAT, None)
+            _require_known_format(path, version)
+            full_names = json.loads(stored.attrs.pop(FULL_NAMES, "{}"))
             variables = {name: _restored(variable) for name, variable in stored.variables.items()}
-            return _dataset(variables, stored, _restored_attrs(stored.attrs))
+            ds = _dataset(variables, stored, _restored_attrs(stored.attrs)).rename(full_names)
     except DataError:
         raise
     except (OSError, KeyError, RuntimeError, ValueError) as error:
@@ -94,6 +109,21 @@ def load(path: str | PathLike[str]) -> xr.Dataset:
             f"{path.name} is not a whole file from save: it is cut short, damaged or of another kind. "
             f"Copy it again, or read a table with read_decisions. The cause: {error}"
         ) from error
+    if version == 1:
+        ds, notes = from_format_1(ds)
+        warn(*notes)
+    return mark_missing_text(ds)
+
+
+def _short_names(ds: xr.Dataset) -> dict[str, str]:
+    """A name that R can read for each variable or dimension whose own is too long."""
+    names = [name for name in (*ds.variables, *ds.dims) if isinstance(name, str)]
+    shortened: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        if len(name.encode()) > LONGEST_NAME:
+            start = name.encode()[: LONGEST_NAME - 20].decode(errors="ignore")
+            shortened[name] = spare_name(f"{start}_{len(shortened) + 1}", names)
+    return shortened
 
 
 def _require_known_format(path: Path, version: Any) -> None:
@@ -117,12 +147,12 @@ def _stored(name: Any, variable: xr.Variable) -> xr.Variable:
     if isinstance(dtype, pd.CategoricalDtype):
         attrs[CATEGORIES] = json.dumps({"categories": dtype.categories.tolist(), "ordered": dtype.ordered})
     is_plain = isinstance(dtype, np.dtype) and dtype.kind in "biuf"
-    values = variable.data if is_plain else variable.to_numpy()
+    values = variable.to_numpy()
     encoding: dict[str, Any] = {"_FillValue": None}
     if not is_plain:
         attrs[DTYPE] = "T" if dtype.kind == "T" else str(dtype)
     if values.dtype.kind in "Mm":
-        since = " since 1970-01-01" * (values.dtype.kind == "M")
+        since = " since 1970-01-01" if values.dtype.kind == "M" else ""
         attrs |= {"units": TIME_UNITS[np.datetime_data(values.dtype)[0]] + since, "_FillValue": NOT_A_TIME}
         values, encoding = values.view(np.int64), {}
     elif values.dtype.kind in "OUT":
@@ -152,6 +182,8 @@ def _restored(variable: xr.Variable) -> xr.Variable:
         values[values == attrs.pop(MISSING_TEXT)] = np.nan
     if CATEGORIES in attrs:
         dtype = pd.CategoricalDtype(**json.loads(attrs.pop(CATEGORIES)))
+    elif dtype == "str":  # pandas 2 takes this name for NumPy's text, which has no missing value
+        dtype = pd.StringDtype(na_value=np.nan)
     if dtype is not None:
         dtype = pd.api.types.pandas_dtype(dtype)
         if dtype.kind in "Mm":

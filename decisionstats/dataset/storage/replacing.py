@@ -25,5 +25,10 @@ def replacing(path: Path) -> Iterator[Path]:
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
         draft.replace(path)
+    except OSError as error:
+        if error.errno is None or error.filename not in (None, str(draft)):
+            raise
+        # The draft's name would mean nothing to the user.
+        raise OSError(error.errno, f"{error.strerror}, so nothing was written to", str(path)) from error
     finally:
         draft.unlink(missing_ok=True)

@@ -14,11 +14,14 @@ from decisionstats.dataset.storage.replacing import replacing
 def write_csv(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
     """Write a frame, without its index, as a CSV file in which a spreadsheet runs nothing.
 
-    Text such as ``=1+1`` gets a leading apostrophe, which `read_decisions` takes off again.
+    Text such as ``=1+1`` gets a leading apostrophe, which `read_decisions` takes off again. Booleans are
+    TRUE and FALSE, since R takes Python's spelling for text.
     """
     safe = frame.rename(columns=_inert)
     for position, (_, column) in enumerate(frame.items()):
-        if column.dtype.kind in "OU":
+        if column.dtype.kind == "b":
+            safe.isetitem(position, column.astype(object).map({True: "TRUE", False: "FALSE"}))
+        elif column.dtype.kind in "OU":
             safe.isetitem(position, column.astype(object).map(_inert))
     with replacing(Path(path)) as draft:
         # The byte-order mark tells Excel that this is UTF-8.

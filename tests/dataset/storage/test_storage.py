@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import decisionstats as dst
+from decisionstats.dataset.storage.tables import write_csv
 
 FROZEN = Path(__file__).parent / "simulated_format_1.nc"
 
@@ -63,6 +64,10 @@ def path(tmp_path):
         lambda: varied_study().assign(kind=("user", pd.Categorical(["b", None, "b"], ["c", "b"]))),
         lambda: varied_study().assign(rt=("user", [1, 2, 3], {"units": "seconds", "scale_factor": 2.0})),
         lambda: varied_study().assign_coords(site=("user", ["x", "yy", "x"])),
+        lambda: varied_study().assign(
+            said=("user", pd.array(["a", None, "nan"], pd.StringDtype(na_value=np.nan)))
+        ),
+        lambda: varied_study().rename(note="é" * 140 + "a", age="é" * 140 + "b", axis="x" * 300),
         lambda: dst.split_ratios(dst.load_dataset("guessing_simulated")),
         lambda: dst.label_pareto(
             dst.simulate_search("levy", [dst.RandomSearch()], runs=2, rng=0), candidates=[[0, 0], [1, 1]]
@@ -97,8 +102,11 @@ def test_a_chunked_dataset_from_zarr_is_saved(labelled, path):
 
 
 def test_format_1_opens_whole():
-    assert_exact(dst.load(FROZEN), varied_study())
-    assert_exact(dst.read_decisions(FROZEN), varied_study())
+    expected = varied_study().drop_vars(["tiles", "tile_margin"])
+    for name in ("adult", "sure"):
+        del expected[name].attrs["boolean"]
+    assert_exact(dst.load(FROZEN), expected)
+    assert_exact(dst.read_decisions(FROZEN), expected)
 
 
 def test_plain_xarray_reads_the_file():
@@ -128,8 +136,8 @@ def test_foreign_damaged_and_newer_files_are_named(labelled, path):
         refused("cut short, damaged or of another kind")
     path.write_bytes(whole)
     with h5py.File(path, "r+") as stored:
-        stored.attrs["decisionstats_format"] = np.int32(2)
-    refused("format 2.*Upgrade")
+        stored.attrs["decisionstats_format"] = np.int32(3)
+    refused("format 3.*Upgrade")
 
 
 @pytest.mark.parametrize(
@@ -167,3 +175,49 @@ def test_a_killed_save_leaves_the_earlier_file(path):
     assert subprocess.run([sys.executable, "-c", program, path], check=False).returncode == -signal.SIGKILL
     assert len(list(path.parent.glob(".*.draft.nc"))) == 1
     assert_exact(dst.load(path), varied_study())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="limits the size of files with setrlimit")
+def test_a_full_disk_is_an_error_and_leaves_the_earlier_file(path):
+    dst.save(varied_study(), path)
+    program = (
+        "import resource, sys, decisionstats as dst\n"
+        "ds = dst.load_dataset('search_simulated')\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))\n"
+        "dst.save(ds, sys.argv[1])"
+    )
+    done = subprocess.run([sys.executable, "-B", "-c", program, path], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert done.stderr.endswith(f"so nothing was written to: {str(path)!r}\n")
+    assert list(path.parent.iterdir()) == [path]
+    assert_exact(dst.load(path), varied_study())
+
+
+def test_stored_names_are_short_enough_for_r(path):
+    dst.save(varied_study().rename(note="é" * 140, age="q" * 140), path)
+    with h5py.File(path) as stored:
+        assert max(len(name.encode()) for name in stored) <= 100
+
+
+@pytest.mark.filterwarnings("ignore::xarray.SerializationWarning")
+@pytest.mark.parametrize("is_loaded", [True])
+def test_missing_text_stays_missing_through_zarr(is_loaded, path):
+    ds = varied_study()
+    if is_loaded:
+        dst.save(ds, path)
+        ds = dst.load(path)
+    expected = ds[["score", "note", "arm"]]
+    ds = expected.chunk(user=2)
+    for store in (path.with_name("once.zarr"), path.with_name("twice.zarr")):
+        ds.to_zarr(store, consolidated=False)
+        ds = xr.open_zarr(store, consolidated=False)
+        pd.testing.assert_frame_equal(dst.to_frame(ds), dst.to_frame(expected), check_like=True)
+
+
+def test_a_table_spells_booleans_as_r_does_and_is_read_back(tmp_path):
+    table = pd.DataFrame({"user": "a", "iteration": [1, 2, 3], "score": 1.0, "hint": [True, None, False]})
+    table = table.astype({"hint": "boolean"})
+    write_csv(table, tmp_path / "table.csv")
+    lines = (tmp_path / "table.csv").read_text().splitlines()
+    assert [line.split(",")[-1] for line in lines[1:]] == ['"TRUE"', '""', '"FALSE"']
+    assert dst.to_frame(dst.read_decisions(tmp_path / "table.csv"))["hint"].equals(table["hint"])
