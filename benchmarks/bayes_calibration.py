@@ -2,9 +2,10 @@
 
 Parameters are drawn from the priors by code of this file's own, and data from those. If the sampler is
 right, each true value's rank among its posterior draws is uniform.
-Run `python -m benchmarks.bayes_calibration`.
+Run `python -m benchmarks.bayes_calibration`, with `gaussian` after it for that family.
 """
 
+import sys
 import warnings
 
 import numpy as np
@@ -34,7 +35,14 @@ def lkj_2(width, rng):
     return vectors @ vectors.T
 
 
-def ranks_of_truth(scenario, rng):
+def log_likelihood(y, eta, sigma):
+    """Of a binary response if there is no σ."""
+    if sigma is None:
+        return -np.logaddexp(0, np.where(y, -eta, eta)).sum(axis=-1)
+    return stats.norm.logpdf(y, eta, sigma).sum(axis=-1)
+
+
+def ranks_of_truth(scenario, family, rng):
     """One simulated study: the rank of each true value, and of the true log-likelihood, among the draws."""
     formula, terms, scale = SCENARIOS[scenario]
     user, function, _ = np.indices((10, 4, 3)).reshape(3, -1)
@@ -51,29 +59,34 @@ def ranks_of_truth(scenario, rng):
     intercept = rng.normal(0, 1) - slope * table["x"].mean()
     varying = (table.assign(**{"(Intercept)": 1})[terms].to_numpy() * by_user[user]).sum(axis=1)
     eta = intercept + slope * table["x"].to_numpy() + varying + rng.normal(0, task_sd, 4)[function]
-    table["y"] = eta + rng.logistic(size=120) > 0
-
-    priors = {"(Intercept)": 1, "x": (0.5, 1), "sd (Intercept)|function": 1}
+    priors = {"(Intercept)": (0, 1), "x": (0.5, 1), "sd (Intercept)|function": 1}
+    if family == "gaussian":
+        sigma, priors["sd residual"] = abs(rng.normal()), 1
+        table["y"] = rng.normal(eta, sigma)
+    else:
+        sigma, table["y"] = None, eta + rng.logistic(size=120) > 0
     priors |= {f"sd {term}|user": scale for term in terms}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The chains have not mixed")  # one short chain always gets this
         fit = dst.bayes_glmer(
-            formula, table, priors=priors, draws=KEPT * THINNING, warmup=100, chains=1, rng=rng
+            formula, table, family=family, priors=priors, draws=KEPT * THINNING, warmup=100, chains=1, rng=rng
         )
     draws = fit.parameters.take(slice(None, None, THINNING))
     covariance, task_variance = draws.covariances
     drawn_sds = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))
-    signs = np.where(table["y"], 1, -1)
+    sigmas = None if sigma is None else fit.residual_sds[::THINNING, None]
     pairs = {
         "(Intercept)": (intercept, draws.coefficients[:, 0]),
         "x": (slope, draws.coefficients[:, 1]),
         "sd function": (task_sd, np.sqrt(task_variance[:, 0, 0])),
         "first user": (by_user[0, -1], draws.effects[0][:, 0, -1]),
         "log-likelihood": (
-            -np.logaddexp(0, -signs * eta).sum(),
-            -np.logaddexp(0, -signs * draws.predictor(fit.design.matrices(table))).sum(axis=1),
+            log_likelihood(fit.response, eta, sigma),
+            log_likelihood(fit.response, draws.predictor(fit.design.matrices(table)), sigmas),
         ),
     }
+    if sigma is not None:
+        pairs["sd residual"] = (sigma, sigmas)
     for a, term in enumerate(terms):
         pairs[f"sd {term}"] = (sds[a], drawn_sds[:, a])
         for b in range(a):
@@ -82,15 +95,16 @@ def ranks_of_truth(scenario, rng):
     return {name: (drawn < truth).sum() for name, (truth, drawn) in pairs.items()}
 
 
-def uniformity(scenario, studies, seed):
+def uniformity(scenario, family, studies, seed):
     """For each quantity, the p-value of a χ² test that its ranks are uniform."""
     rng = np.random.default_rng(seed)
-    ranks = pd.DataFrame([ranks_of_truth(scenario, rng) for _ in range(studies)]) * BINS // (KEPT + 1)
+    ranks = pd.DataFrame([ranks_of_truth(scenario, family, rng) for _ in range(studies)]) * BINS // (KEPT + 1)
     return ranks.apply(lambda bins: stats.chisquare(np.bincount(bins, minlength=BINS)).pvalue)
 
 
 if __name__ == "__main__":
-    found = pd.concat({name: uniformity(name, 1000, seed) for seed, name in enumerate(SCENARIOS)})
+    family = sys.argv[1] if len(sys.argv) > 1 else "binomial"
+    found = pd.concat({name: uniformity(name, family, 1000, seed) for seed, name in enumerate(SCENARIOS)})
     print(found.round(3).to_string())
     print(f"The least of {len(found)} p-values is {found.min():.3f}.")
     if found.min() < 0.01 / len(found):

@@ -66,5 +66,5 @@ class FittedModel(Result):
 
     def _describe_rows(self) -> str:
         """Such as "6,624 rows; 1 row dropped for missing values"."""
-        dropped = f"; {counted(self.frame.n_dropped, 'row')} dropped for missing values"
-        return counted(len(self.rows), "row") + dropped * bool(self.frame.n_dropped)
+        rows, dropped = counted(len(self.rows), "row"), self.frame.n_dropped
+        return f"{rows}; {counted(dropped, 'row')} dropped for missing values" if dropped else rows

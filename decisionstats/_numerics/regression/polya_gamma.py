@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from decisionstats._numerics.arrays import Floats
-from decisionstats._numerics.compiled import compiled
+from decisionstats._numerics.compiled import compiled, compiler
 
 SPLIT = 0.64
 _LEVY_MASS = 2 * math.erfc(1 / math.sqrt(2 * SPLIT))  # ∫ a₀ over the left side
@@ -33,32 +33,45 @@ def _series_accepts(x: float, uniform: float) -> bool:
         n += 2
 
 
+@compiler(inline="always")
+def _levy_proposal(z: float, rng: np.random.Generator) -> float:
+    """x = 1/N² for a normal N beyond 1/√SPLIT, kept with probability exp(−z²x/2); infinite if not kept."""
+    excess = rng.standard_exponential()
+    while excess * excess * SPLIT > 2 * rng.standard_exponential():
+        excess = rng.standard_exponential()
+    x = SPLIT / (1 + SPLIT * excess) ** 2
+    return np.inf if rng.standard_exponential() < z * z * x / 2 else x
+
+
+@compiler(inline="always")
+def _inverse_gaussian(z: float, rng: np.random.Generator) -> float:
+    """A draw with mean 1/z and shape 1, as one of Michael, Schucany and Haas's two roots."""
+    half = rng.standard_normal() ** 2 / (2 * z)
+    root = 1 + half + math.sqrt(half * (half + 2))
+    return root / z if rng.random() * (1 + root) < 1 else 1 / (root * z)
+
+
 @compiled
 def draw_polya_gamma(tilts: Floats, rng: np.random.Generator) -> Floats:
-    """One draw from PG(1, η) for each η; NaN where η is not finite."""
+    """One draw from PG(1, η) for each η; NaN where η is not finite.
+
+    With z = |η|/2, propose x from exp(−z²x/2)·a₀(x), and accept x/4 with probability Σ (−1)ⁿ aₙ(x)/a₀(x).
+    """
     draws = np.full(len(tilts), np.nan)
     for i in range(len(tilts)):
         z = abs(tilts[i]) / 2
-        rate = math.pi**2 / 8 + z * z / 2
+        rate = math.pi**2 / 8 + z * z / 2  # of the exponential envelope on the right
+        if not rate < np.inf:
+            continue
         # The two envelopes' masses, up to a shared factor that keeps them from underflowing.
-        left = _LEVY_MASS if z < _LEVY_BELOW else 2.0
-        right = math.pi / 2 * math.exp((0.0 if z < _LEVY_BELOW else z) - rate * SPLIT) / rate
-        while rate < np.inf:
-            if rng.random() * (left + right) < right:
+        uses_levy = z < _LEVY_BELOW
+        left_mass = _LEVY_MASS if uses_levy else 2.0
+        right_mass = math.pi / 2 * math.exp((0.0 if uses_levy else z) - rate * SPLIT) / rate
+        while True:
+            if rng.random() * (left_mass + right_mass) < right_mass:
                 x = SPLIT + rng.standard_exponential() / rate
-            elif z < _LEVY_BELOW:
-                # 1/N² for a normal N beyond 1/√SPLIT, then thinned by the tilt.
-                excess = rng.standard_exponential()
-                while excess * excess * SPLIT > 2 * rng.standard_exponential():
-                    excess = rng.standard_exponential()
-                x = SPLIT / (1 + SPLIT * excess) ** 2
-                if rng.standard_exponential() < z * z * x / 2:
-                    continue
             else:
-                # Inverse Gaussian with mean 1/z, by Michael, Schucany and Haas's two roots.
-                half = rng.standard_normal() ** 2 / (2 * z)
-                root = 1 + half + math.sqrt(half * (half + 2))
-                x = root / z if rng.random() * (1 + root) < 1 else 1 / (root * z)
+                x = _levy_proposal(z, rng) if uses_levy else _inverse_gaussian(z, rng)
                 if x > SPLIT:
                     continue
             uniform = rng.random()

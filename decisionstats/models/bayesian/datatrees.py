@@ -1,7 +1,7 @@
 """A Bayesian fit's draws as the labelled trees that ArviZ reads."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -10,14 +10,32 @@ from scipy.special import expit
 from decisionstats._numerics.arrays import Floats
 from decisionstats.dataset.schema import DIMS, spare_name
 from decisionstats.errors import DataError
+from decisionstats.models.regression.fitted import Regression
 from decisionstats.models.regression.parameters import Parameters, spread_table, spreads
-
-if TYPE_CHECKING:
-    from decisionstats.models.bayesian.posterior import BayesianFit
 
 MAX_POINTWISE = 1_000_000_000
 _CELLS_AT_ONCE = 100_000
-_OWN_NAMES = ("chain", "draw", "sample", "row", "term", "coefficient", "sd", "sd_term", "cor", "cor_term")
+_OWN_NAMES = (
+    "chain",
+    "draw",
+    "sample",
+    "row",
+    "term",
+    "coefficient",
+    "sd",
+    "sd_term",
+    "cor",
+    "cor_term",
+    "sigma",
+)
+
+
+class Draws(NamedTuple):
+    """Draws of every parameter, one chain after another."""
+
+    parameters: Parameters
+    residual_sds: Floats | None  # None for a binary response
+    chains: int
 
 
 def check_room(draws: int, rows: int) -> None:
@@ -44,8 +62,11 @@ def _dataset(variables: dict[str, Any], coords: dict[str, Any], chains: int) -> 
     return dataset.assign_coords(chain=np.arange(chains), draw=np.arange(dataset.sizes["draw"]))
 
 
-def _parameter_dataset(fit: "BayesianFit", parameters: Parameters, chains: int) -> xr.Dataset:
+def _parameter_dataset(fit: Regression, draws: Draws) -> xr.Dataset:
+    parameters = draws.parameters
     variables: dict[str, Any] = {"coefficient": (("term",), parameters.coefficients)}
+    if draws.residual_sds is not None:
+        variables["sigma"] = ((), draws.residual_sds)
     coords = {"term": fit.terms}
     table, values = spread_table(fit.design.groups), spreads(parameters)
     for kind, rows in table.groupby("kind", sort=False):
@@ -56,70 +77,76 @@ def _parameter_dataset(fit: "BayesianFit", parameters: Parameters, chains: int) 
         coords[dim] = list(group.levels)
         for place, term in enumerate(group.terms):
             variables[_free(f"{term}|{group.name}")] = ((dim,), effects[:, :, place])
-    return _dataset(variables, coords, chains)
+    return _dataset(variables, coords, draws.chains)
 
 
-def _response_name(fit: "BayesianFit") -> str:
+def _response_name(fit: Regression) -> str:
     return _free(fit.frame.formula.response.label, _OWN_NAMES + DIMS)
 
 
-def _row_coords(fit: "BayesianFit") -> dict[str, Any]:
+def _row_coords(fit: Regression) -> dict[str, Any]:
     labels = {name: ("row", fit.rows[name].to_numpy()) for name in DIMS if name in fit.rows}
     return {"row": np.arange(len(fit.rows))} | labels
 
 
-def _observed(fit: "BayesianFit") -> xr.Dataset:
-    return xr.Dataset({_response_name(fit): ("row", fit.response.astype(np.int8))}, _row_coords(fit))
+def _response_type(fit: Regression) -> type:
+    return np.float64 if fit.event is None else np.int8
+
+
+def _observed(fit: Regression) -> xr.Dataset:
+    return xr.Dataset(
+        {_response_name(fit): ("row", fit.response.astype(_response_type(fit)))}, _row_coords(fit)
+    )
 
 
 def _pointwise(
-    fit: "BayesianFit", parameters: Parameters, chains: int, compute: Callable[[Floats], Any], dtype: type
+    fit: Regression, draws: Draws, compute: Callable[[Floats, Floats | None], Any], dtype: type
 ) -> xr.Dataset:
-    """`compute` of η for each draw and row, a few draws at a time so that only the result is large."""
-    shape = (len(parameters.coefficients), len(fit.rows))
+    """`compute` of η and σ for each draw and row, a few draws at a time so that only the result is large."""
+    shape = (len(draws.parameters.coefficients), len(fit.rows))
     check_room(*shape)
     matrices = fit._matrices(fit.rows)
     values: np.ndarray = np.empty(shape, dtype)
     length = max(1, _CELLS_AT_ONCE // shape[1])
     for first in range(0, shape[0], length):
         part = slice(first, first + length)
-        values[part] = compute(parameters.take(part).predictor(matrices))
-    return _dataset({_response_name(fit): (("row",), values)}, _row_coords(fit), chains)
+        sigma = None if draws.residual_sds is None else draws.residual_sds[part, None]
+        values[part] = compute(draws.parameters.take(part).predictor(matrices), sigma)
+    return _dataset({_response_name(fit): (("row",), values)}, _row_coords(fit), draws.chains)
 
 
-def _simulated(
-    fit: "BayesianFit", parameters: Parameters, chains: int, rng: np.random.Generator
-) -> xr.Dataset:
-    return _pointwise(fit, parameters, chains, lambda eta: rng.random(eta.shape) < expit(eta), np.int8)
+def simulated_responses(fit: Regression, draws: Draws, rng: np.random.Generator) -> xr.Dataset:
+    """A response to the fitted rows for each draw."""
+
+    def simulate(eta: Floats, sigma: Floats | None) -> Any:
+        return rng.random(eta.shape) < expit(eta) if sigma is None else rng.normal(eta, sigma)
+
+    return _pointwise(fit, draws, simulate, _response_type(fit))
 
 
-def posterior_tree(fit: "BayesianFit") -> xr.DataTree:
+def posterior_tree(fit: Regression, draws: Draws) -> xr.DataTree:
     """The log-likelihood is by far the largest part, so it is kept in single precision."""
-    signs = (2 * fit.response - 1).astype(np.float32)
+    signs = np.where(fit.response == 1, 1, -1).astype(np.float32)
 
-    def log_likelihood(eta: Floats) -> Any:
+    def log_likelihood(eta: Floats, sigma: Floats | None) -> Any:
+        if sigma is not None:
+            return -(((fit.response - eta) / sigma) ** 2 + np.log(2 * np.pi * sigma**2)) / 2
         margin = eta.astype(np.float32) * signs
         return np.minimum(margin, 0) - np.log1p(np.exp(-abs(margin)))
 
     groups = {
-        "posterior": _parameter_dataset(fit, fit.parameters, fit.chains),
-        "log_likelihood": _pointwise(fit, fit.parameters, fit.chains, log_likelihood, np.float32),
+        "posterior": _parameter_dataset(fit, draws),
+        "log_likelihood": _pointwise(fit, draws, log_likelihood, np.float32),
         "observed_data": _observed(fit),
     }
     return xr.DataTree.from_dict(groups)
 
 
-def with_posterior_predictive(fit: "BayesianFit", rng: np.random.Generator) -> xr.DataTree:
-    """A copy of the fit's tree that shares its arrays."""
-    simulated = _simulated(fit, fit.parameters, fit.chains, rng)
-    return fit.posterior.assign(posterior_predictive=xr.DataTree(simulated))
-
-
-def prior_tree(fit: "BayesianFit", parameters: Parameters, rng: np.random.Generator) -> xr.DataTree:
-    """Draws from the priors, as one chain."""
+def prior_tree(fit: Regression, draws: Draws, rng: np.random.Generator) -> xr.DataTree:
+    """Draws from the priors, and the responses that they give."""
     groups = {
-        "prior": _parameter_dataset(fit, parameters, 1),
-        "prior_predictive": _simulated(fit, parameters, 1, rng),
+        "prior": _parameter_dataset(fit, draws),
+        "prior_predictive": simulated_responses(fit, draws, rng),
         "observed_data": _observed(fit),
     }
     return xr.DataTree.from_dict(groups)

@@ -9,12 +9,12 @@ import pandas as pd
 import xarray as xr
 
 from decisionstats._numerics.arrays import Floats, Seed
-from decisionstats.errors import require_count, require_level
+from decisionstats.errors import Note, require_count, require_level
 from decisionstats.formula.design import INTERCEPT, Group, Matrices
 from decisionstats.models.bayesian import datatrees
-from decisionstats.models.bayesian.priors import draw_from_priors
+from decisionstats.models.bayesian.priors import RESIDUAL_SD, draw_from_priors
 from decisionstats.models.regression.fitted import PREDICTION_DRAWS, Regression
-from decisionstats.models.regression.parameters import Parameters, spread_table, spreads
+from decisionstats.models.regression.parameters import spread_table, spreads
 from decisionstats.models.regression.problem import listed
 from decisionstats.results import Summary, counted, format_number, format_table, result
 
@@ -24,32 +24,44 @@ LEAST_ESS = 400
 AVERAGED_ROWS = 200
 
 
-def diagnose(parameters: Parameters, chains: int, names: list[str], groups: Sequence[Group]) -> pd.DataFrame:
+def _spread_draws(draws: datatrees.Draws, groups: Sequence[Group]) -> tuple[pd.DataFrame, Floats]:
+    """The names of the SDs and correlations, the residual's included, and their values by (draw, name)."""
+    names, values = spread_table(groups), spreads(draws.parameters)
+    if draws.residual_sds is None:
+        return names, values
+    names.loc[len(names)] = [RESIDUAL_SD, "residual", "sd"]
+    return names, np.column_stack([values, draws.residual_sds])
+
+
+def diagnose(found: datatrees.Draws, names: list[str], groups: Sequence[Group]) -> pd.DataFrame:
     """Rank-normalised split R-hat, and bulk and tail ESS, of the coefficients, SDs and correlations."""
     from arviz_stats.base import array_stats
 
-    columns = np.hstack([parameters.coefficients, spreads(parameters)]).T
-    draws = columns.reshape(len(columns), chains, -1)
+    spread_names, spread_values = _spread_draws(found, groups)
+    columns = np.hstack([found.parameters.coefficients, spread_values]).T
+    draws = columns.reshape(len(columns), found.chains, -1)
     table = {
-        "r_hat": array_stats.rhat(draws) if chains > 1 else np.nan,
+        "r_hat": array_stats.rhat(draws) if found.chains > 1 else np.nan,
         "ess_bulk": array_stats.ess(draws, method="bulk"),
         "ess_tail": array_stats.ess(draws, method="tail", prob=(0.05, 0.95)),
     }
-    return pd.DataFrame(table, index=[*names, *spread_table(groups)["term"]])
+    return pd.DataFrame(table, index=[*names, *spread_names["term"]])
 
 
-def mixing_notes(diagnostics: pd.DataFrame) -> list[str]:
+def mixing_notes(diagnostics: pd.DataFrame) -> list[Note]:
     """A note if the chains disagree or hold too little information."""
     ess = diagnostics[["ess_bulk", "ess_tail"]].min(axis=1, skipna=False)
     is_poor = (diagnostics["r_hat"] > MAX_R_HAT) | ~(ess >= LEAST_ESS)
-    r_hat = diagnostics["r_hat"].max()
-    note = (
-        f"The chains have not mixed well for {listed(list(diagnostics.index[is_poor]))}: the least ESS is "
-        f"{ess.min():.0f} (wanted: {LEAST_ESS} or more)"
-        + f" and the largest R-hat {r_hat:.3f} (wanted: {MAX_R_HAT} or less)" * bool(np.isfinite(r_hat))
-        + ". Ask for more draws, or set tighter priors."
+    if not is_poor.any():
+        return []
+    found = f"the least ESS is {ess.min():.0f} (wanted: {LEAST_ESS} or more)"
+    if np.isfinite(r_hat := diagnostics["r_hat"].max()):
+        found += f" and the largest R-hat {r_hat:.3f} (wanted: {MAX_R_HAT} or less)"
+    text = (
+        f"The chains have not mixed well for {listed(list(diagnostics.index[is_poor]))}: {found}. "
+        "Ask for more draws, or set tighter priors."
     )
-    return [note] * bool(is_poor.any())
+    return [Note(text, kind="poor_mixing")]
 
 
 def _describe(draws: Floats, level: float) -> pd.DataFrame:
@@ -60,7 +72,7 @@ def _describe(draws: Floats, level: float) -> pd.DataFrame:
 
 @result
 class BayesianFit(Regression):
-    """Draws from the posterior of a logistic model.
+    """Draws from the posterior of a logistic or linear model.
 
     In its tables, `estimate` is the posterior mean, `std_error` the posterior SD, and the interval is the
     central credible one.
@@ -71,19 +83,26 @@ class BayesianFit(Regression):
         Each prior's distribution, mean and scale.
     diagnostics : DataFrame
         R-hat and effective sample sizes.
+    residual_sds : ndarray or None
+        The residual SD in each draw, for a gaussian response.
     """
 
     priors: pd.DataFrame
     chains: int
     diagnostics: pd.DataFrame
+    residual_sds: Floats | None
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "posterior"}  # large, and remade
 
+    @property
+    def _draws(self) -> datatrees.Draws:
+        return datatrees.Draws(self.parameters, self.residual_sds, self.chains)
+
     @cached_property
     def posterior(self) -> xr.DataTree:
         """The groups posterior, log_likelihood and observed_data, for ArviZ. Made on first use."""
-        return datatrees.posterior_tree(self)
+        return datatrees.posterior_tree(self, self._draws)
 
     @property
     def loglik(self) -> float:
@@ -93,7 +112,8 @@ class BayesianFit(Regression):
 
     def posterior_predictive(self, *, rng: Seed = None) -> xr.DataTree:
         """`posterior` with one more group: a simulated response to the fitted rows for each draw."""
-        return datatrees.with_posterior_predictive(self, np.random.default_rng(rng))
+        simulated = datatrees.simulated_responses(self, self._draws, np.random.default_rng(rng))
+        return self.posterior.assign(posterior_predictive=xr.DataTree(simulated))
 
     def prior_predictive(self, draws: int = 500, *, rng: Seed = None) -> xr.DataTree:
         """The groups prior, prior_predictive and observed_data: what the priors alone expect of the rows."""
@@ -101,28 +121,28 @@ class BayesianFit(Regression):
         datatrees.check_room(draws, len(self.rows))
         generator, x = np.random.default_rng(rng), self._matrices(self.rows).fixed
         drawn = draw_from_priors(x, self.design.groups, self.priors, draws, generator)
-        return datatrees.prior_tree(self, drawn, generator)
+        return datatrees.prior_tree(self, datatrees.Draws(*drawn, chains=1), generator)
 
     def group_sds(self, *, level: float = 0.95) -> pd.DataFrame:
-        """The SDs and correlations of the group effects, like lme4's `VarCorr`."""
+        """The SDs and correlations of the group effects, and any residual SD, like lme4's `VarCorr`."""
         require_level(level)
-        table = pd.concat(
-            [spread_table(self.design.groups), _describe(spreads(self.parameters), level)], axis=1
-        )
-        return table.join(self.diagnostics, on="term")
+        names, values = _spread_draws(self._draws, self.design.groups)
+        return pd.concat([names, _describe(values, level)], axis=1).join(self.diagnostics, on="term")
 
     def summary(self) -> Summary:
         """The model, its priors, its estimates with R-hat and ESS, and any warnings."""
-        lines = self._heading("Bayesian logistic model" + ", NOT CONVERGED" * (not self.converged))
+        title = "Bayesian logistic model" if self.residual_sds is None else "Bayesian linear model"
+        lines = self._heading(title if self.converged else f"{title}, NOT CONVERGED")
         draws = len(self.parameters.coefficients) // self.chains
         lines += [f"Draws: {counted(self.chains, 'chain')} of {draws:,}", "", "Priors:"]
         for term, (distribution, mean, scale) in self.priors.iterrows():
             settings = ", ".join(format_number(value) for value in (mean, scale) if np.isfinite(value))
-            centred = " at the predictors' means" * (term == INTERCEPT and len(self.terms) > 1)
+            centred = " at the predictors' means" if term == INTERCEPT and len(self.terms) > 1 else ""
             lines.append(f"  {term} ~ {distribution}({settings}){centred}")
         tables = {"Coefficients": self.tidy()}
-        if self.design.groups:
-            tables = {"Group effects": self.group_sds().drop(columns=["group", "kind"])} | tables
+        if len(sds := self.group_sds()):
+            name = "Group effects" if self.design.groups else "Residuals"
+            tables = {name: sds.drop(columns=["group", "kind"])} | tables
         for title, table in tables.items():
             shown = table.round({"ess_bulk": 0, "ess_tail": 0})
             shown["r_hat"] = shown["r_hat"].map("{:.3f}".format, na_action="ignore")
@@ -138,6 +158,10 @@ class BayesianFit(Regression):
     def _average(self, matrices: Matrices, weights: Floats, new_groups: str) -> Floats:
         """The average in each draw."""
         draws = self._some_draws(PREDICTION_DRAWS)
+        if self.family.link == "identity":
+            return (draws.coefficients @ (weights @ matrices.fixed) + weights @ matrices.offset) / len(
+                weights
+            )
         if len(weights) <= AVERAGED_ROWS:
             return self._means(draws, matrices, new_groups) @ weights / len(weights)
         part, part_weights = matrices.take(self._spread_rows), weights[self._spread_rows]
@@ -155,4 +179,5 @@ class BayesianFit(Regression):
         return ranked[((np.arange(AVERAGED_ROWS) + 0.5) * len(ranked) / AVERAGED_ROWS).astype(int)]
 
     def _infer(self, averages: Floats, level: float, is_mean: bool) -> pd.DataFrame:
-        return _describe(averages.T.clip(0, 1) if is_mean else averages.T, level)
+        is_probability = is_mean and self.family.name == "binomial"
+        return _describe(averages.T.clip(0, 1) if is_probability else averages.T, level)

@@ -9,18 +9,19 @@ import pandas as pd
 
 from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.regression.gibbs import covariance_roots
+from decisionstats.dataset.names import remedy_for_missing
 from decisionstats.errors import DataError
 from decisionstats.formula.design import INTERCEPT, Group
-from decisionstats.formula.syntax import suggestion
 from decisionstats.models.regression.parameters import Parameters, spread_table
 from decisionstats.models.regression.problem import Problem
 
 LKJ_SHAPE = 2.0
+RESIDUAL_SD = "sd residual"
 
 
 def _spread(columns: Floats) -> Floats:
     """Each column's sample SD, or its size if it is constant."""
-    sds = columns.std(axis=0, ddof=len(columns) > 1)
+    sds = columns.std(axis=0, ddof=1 if len(columns) > 1 else 0)
     return np.where(np.ptp(columns, axis=0) > 0, sds, abs(columns[0]))
 
 
@@ -34,18 +35,26 @@ def choose_priors(problem: Problem, scale: float, given: Mapping[str, Any] | Non
         raise DataError(f"prior_scale must be a number above 0, not {scale!r}.")
     if not isinstance(given, Mapping | None):
         raise DataError('priors must be a dict by name, such as {"acr": (0, 1), "sd (Intercept)|user": 1}.')
-    scales = scale / _spread(problem.matrices.fixed)
-    rows = {name: ("normal", 0.0, one) for name, one in zip(problem.names, scales, strict=True)}
+    centre, is_gaussian = 0.0, problem.family.name == "gaussian"
+    if is_gaussian:
+        response = problem.y - problem.matrices.offset
+        centre = response.mean()
+        # Without an intercept, some coefficients have to reach the response's mean too.
+        scale *= response.std(ddof=1) if INTERCEPT in problem.names else np.sqrt(np.mean(response**2))
+    rows = {
+        name: ("normal", centre if name == INTERCEPT else 0.0, one)
+        for name, one in zip(problem.names, scale / _spread(problem.matrices.fixed), strict=True)
+    }
     for group, effects in zip(problem.design.groups, problem.matrices.effects, strict=True):
         for name, one in zip(spread_table([group])["term"], scale / _spread(effects), strict=False):
             rows[name] = ("half-normal", np.nan, one)
         if len(group.terms) > 1:
             rows[f"cor|{group.name}"] = ("LKJ", np.nan, LKJ_SHAPE)
+    if is_gaussian:
+        rows[RESIDUAL_SD] = ("half-normal", np.nan, scale)
     for name, value in (given or {}).items():
         if name not in rows:
-            raise DataError(
-                f"priors names {name!r}, which the model lacks{suggestion(str(name), rows).replace('`', '')}"
-            )
+            raise DataError(f"priors names {name!r}, which the model lacks. ", remedy_for_missing(name, rows))
         distribution, mean, _ = rows[name]
         if distribution == "normal" and isinstance(value, tuple | list) and len(value) == 2:
             mean, value = value
@@ -63,7 +72,7 @@ def choose_priors(problem: Problem, scale: float, given: Mapping[str, Any] | Non
 def coefficient_prior(x: Floats, priors: pd.DataFrame) -> tuple[Floats, Floats]:
     """m and R such that the coefficients are m + R·e for standard normal e.
 
-    The intercept's prior is on the log odds at the predictors' means.
+    The intercept's prior is on the linear predictor at the predictors' means.
     """
     own, uncentre = priors.iloc[: x.shape[1]], np.eye(x.shape[1])
     if own.index[0] == INTERCEPT:
@@ -84,13 +93,15 @@ def spread_priors(groups: Sequence[Group], priors: pd.DataFrame) -> tuple[Floats
         scales += [*priors.loc[spread_table([group])["term"][:width], "scale"], *[0.0] * len(columns)]
         shapes += [0.0] * width
         shapes += [priors.loc[f"cor|{group.name}", "scale"] + (width - 2 - column) / 2 for column in columns]
+    if RESIDUAL_SD in priors.index:
+        scales, shapes = [*scales, priors.loc[RESIDUAL_SD, "scale"]], [*shapes, 0.0]
     return np.array(scales, dtype=float), np.array(shapes, dtype=float)
 
 
 def draw_from_priors(
     x: Floats, groups: Sequence[Group], priors: pd.DataFrame, draws: int, rng: np.random.Generator
-) -> Parameters:
-    """Independent draws of all parameters."""
+) -> tuple[Parameters, Floats | None]:
+    """Independent draws of all parameters, and of the residual SD if there is one."""
     centre, root = coefficient_prior(x, priors)
     scales, shapes = spread_priors(groups, priors)
     sds = scales * abs(rng.standard_normal((draws, len(scales))))
@@ -103,4 +114,10 @@ def draw_from_priors(
         for group, lower in zip(groups, roots, strict=True)
     )
     coefficients = centre + rng.standard_normal((draws, len(centre))) @ root.T
-    return Parameters(coefficients, tuple(lower @ lower.mT for lower in roots), tuple(effects))
+    parameters = Parameters(coefficients, tuple(lower @ lower.mT for lower in roots), tuple(effects))
+    return parameters, residual_sds(theta, groups, priors)
+
+
+def residual_sds(thetas: Floats, groups: Sequence[Group], priors: pd.DataFrame) -> Floats | None:
+    """σ in each draw of the sampler's θ, where √σ follows the groups' values; None for a binary response."""
+    return thetas[:, len(spread_table(groups))] ** 2 if RESIDUAL_SD in priors.index else None

@@ -1,28 +1,31 @@
-"""Bayesian logistic mixed models by Pólya-Gamma Gibbs sampling."""
+"""Bayesian logistic and linear mixed models by Gibbs sampling."""
 
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from decisionstats._numerics.arrays import Seed, draw_seed
 from decisionstats._numerics.regression import gibbs
 from decisionstats._numerics.regression.sparse_pattern import find_pattern
-from decisionstats.errors import DataError, require_count
+from decisionstats.errors import DataError, require_choice, require_count, warn
 from decisionstats.formula import model_frame
 from decisionstats.formula.limits import MAX_CELLS
+from decisionstats.models.bayesian.datatrees import Draws
 from decisionstats.models.bayesian.posterior import BayesianFit, diagnose, mixing_notes
-from decisionstats.models.bayesian.priors import choose_priors, coefficient_prior, spread_priors
-from decisionstats.models.regression.families import Family
+from decisionstats.models.bayesian.priors import choose_priors, coefficient_prior, residual_sds, spread_priors
+from decisionstats.models.regression.families import find_family
 from decisionstats.models.regression.parameters import Parameters
-from decisionstats.models.regression.problem import set_up, warn_of
+from decisionstats.models.regression.problem import Problem, require_variation, set_up
 
 
 def bayes_glmer(
     formula: str,
     data: Any,
     *,
+    family: str = "binomial",
     event: object = None,
     priors: Mapping[str, Any] | None = None,
     prior_scale: float = 2.5,
@@ -32,14 +35,16 @@ def bayes_glmer(
     rng: Seed = None,
     workers: int | None = None,
 ) -> BayesianFit:
-    """Fit a Bayesian logistic model, with or without group terms.
+    """Fit a Bayesian logistic or linear model, with or without group terms.
 
     Parameters
     ----------
     formula : str
-        An R formula with a binary response, as for `glm` or `glmer`.
+        An R formula, as for `glm` or `glmer`.
     data : Dataset or DataFrame
         Rows that lack any of the formula's columns are dropped and counted.
+    family : {"binomial", "gaussian"}
+        A response with two values, or any number.
     event : optional
         As in `glm`.
     priors : dict, optional
@@ -48,6 +53,8 @@ def bayes_glmer(
     prior_scale : float
         The default priors are Normal(0, prior_scale / sd(x)) for slopes, Normal(0, prior_scale) for the
         log odds at the predictors' means, half-normals of the same scales for group SDs, and LKJ(2).
+        For a gaussian response each scale is multiplied by sd(y), the intercept's prior is centred on
+        mean(y), and "sd residual" has a half-normal prior too.
     draws, warmup, chains : int
         Each chain keeps `draws` draws after `warmup` steps.
     rng : int or numpy.random.Generator, optional
@@ -74,38 +81,21 @@ def bayes_glmer(
     """
     for name, value, least in (("draws", draws, 10), ("warmup", warmup, 0), ("chains", chains, 1)):
         require_count(name, value, least)
+    require_choice("family", family, ("binomial", "gaussian"))
     frame = model_frame(formula, data)
-    problem = set_up(frame, Family("binomial", "logit"), event)
-    if problem.event is None:
+    problem = set_up(frame, find_family(family, None), event)
+    if family == "gaussian":
+        require_variation(problem)
+    elif problem.event is None:
         raise frame.formula.response.error("bayes_glmer needs one row a decision; glmer takes counts.")
     table = choose_priors(problem, prior_scale, priors)
-    centre, root = coefficient_prior(problem.matrices.fixed, table)
-    x, offset, effects, codes = problem.matrices
-    widths = np.array([columns.shape[1] for columns in effects], dtype=np.int64)
-    levels = np.array([len(group.levels) for group in problem.design.groups], dtype=np.int64)
-    if (size := int(widths @ levels) + len(centre)) * chains * draws > MAX_CELLS:
-        raise DataError(
-            f"{chains * draws:,} draws of {size:,} parameters pass the limit of {MAX_CELLS:,} values; "
-            "ask for fewer draws or chains, or use glmer."
-        )
-    pattern = find_pattern(codes, widths.tolist(), *x.shape)
-    z = np.ascontiguousarray(np.hstack([np.empty((len(x), 0)), *effects]))
-    scales, shapes = spread_priors(problem.design.groups, table)
-    model = gibbs.Model(pattern, z, x @ root, offset + x @ centre, problem.y, widths, levels, scales, shapes)
-    unknowns, thetas = gibbs.sample(model, chains, warmup, draws, rng, workers)
-    parameters = Parameters(
-        coefficients=centre + unknowns[:, size - len(centre) :] @ root.T,
-        covariances=tuple(lower @ lower.mT for lower in gibbs.covariance_roots(thetas, widths.tolist())),
-        effects=tuple(
-            unknowns[:, first : first + count * width].reshape(-1, count, width)
-            for first, count, width in zip(pattern.firsts, levels, widths, strict=True)
-        ),
-    )
-    diagnostics = diagnose(parameters, chains, problem.names, problem.design.groups)
+    found = _sample(problem, table, chains, warmup, draws, rng, workers)
+    diagnostics = diagnose(found, problem.names, problem.design.groups)
     poor_mixing = mixing_notes(diagnostics)
     notes = problem.alias_notes() + poor_mixing
-    warn_of(notes)
+    warn(*notes)
     settings: dict[str, Any] = {
+        "family": family,
         "event": event,
         "priors": priors,
         "prior_scale": prior_scale,
@@ -116,10 +106,59 @@ def bayes_glmer(
         **problem.shared_fields(),
         # A seed of its own makes a refit repeatable, whatever happens to the caller's generator.
         fitter=partial(bayes_glmer, formula, **settings, chains=chains, rng=draw_seed(rng), workers=workers),
-        parameters=parameters,
+        weights=problem.weights,
+        dispersion=1.0 if found.residual_sds is None else float(np.mean(found.residual_sds**2)),
+        parameters=found.parameters,
+        residual_sds=found.residual_sds,
         converged=not poor_mixing,
         notes=tuple(notes),
         priors=table,
         chains=chains,
         diagnostics=diagnostics,
     )
+
+
+def _sample(
+    problem: Problem,
+    priors: pd.DataFrame,
+    chains: int,
+    warmup: int,
+    draws: int,
+    rng: Seed,
+    workers: int | None,
+) -> Draws:
+    """The sampler sees coefficients with standard normal priors."""
+    x, offset, effects, codes = problem.matrices
+    groups = problem.design.groups
+    widths, levels = [len(group.terms) for group in groups], [len(group.levels) for group in groups]
+    n_effects = int(np.dot(widths, levels))
+    if (size := n_effects + x.shape[1]) * chains * draws > MAX_CELLS:
+        raise DataError(
+            f"{chains * draws:,} draws of {size:,} parameters pass the limit of {MAX_CELLS:,} values; "
+            "ask for fewer draws or chains, or use glmer."
+        )
+    centre, root = coefficient_prior(x, priors)
+    sd_scales, beta_shapes = spread_priors(groups, priors)
+    model = gibbs.Model(
+        pattern=find_pattern(codes, widths, *x.shape),
+        z=np.ascontiguousarray(np.hstack([np.empty((len(x), 0)), *effects])),
+        x=x @ root,
+        offset=offset + x @ centre,
+        y=np.array(problem.y),  # a read-only view would be compiled for separately
+        is_linear=problem.family.name == "gaussian",
+        widths=np.array(widths, dtype=np.int64),
+        levels=np.array(levels, dtype=np.int64),
+        places=gibbs.theta_places(widths),
+        sd_scales=sd_scales,
+        beta_shapes=beta_shapes,
+    )
+    unknowns, thetas = gibbs.sample(model, chains, warmup, draws, rng, workers)
+    parameters = Parameters(
+        coefficients=centre + unknowns[:, n_effects:] @ root.T,
+        covariances=tuple(lower @ lower.mT for lower in gibbs.covariance_roots(thetas, widths)),
+        effects=tuple(
+            unknowns[:, first : first + count * width].reshape(-1, count, width)
+            for first, count, width in zip(model.pattern.firsts, levels, widths, strict=True)
+        ),
+    )
+    return Draws(parameters, residual_sds(thetas, groups, priors), chains)

@@ -1,21 +1,27 @@
-"""What glm, glmer and bayes_glmer have in common once fitted: tables, predictions and plots."""
+"""What every regression offers once fitted: tables, predictions, means, contrasts and plots."""
 
+import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from decisionstats._numerics.arrays import Bools, Floats
-from decisionstats.errors import DataError, require_choice, require_count, require_level
+from decisionstats._numerics.arrays import Bools, Floats, Seed
+from decisionstats.dataset.names import as_names, remedy_for_missing
+from decisionstats.errors import DataError, Note, require_choice, require_count, require_level
 from decisionstats.formula.design import INTERCEPT, Design, Group, Matrices
-from decisionstats.formula.syntax import suggestion
 from decisionstats.models.base import FittedModel
-from decisionstats.models.regression.effects import Curve, curve, marginal_effects
+from decisionstats.models.marginal.contrasts import Contrasts, contrasts
+from decisionstats.models.marginal.curves import Curve, curve, marginal_effects
+from decisionstats.models.marginal.means import Means, Names, Request, means
+from decisionstats.models.marginal.scales import link_scale, mean_name
 from decisionstats.models.regression.families import Family
 from decisionstats.models.regression.parameters import Parameters
+from decisionstats.models.regression.residuals import quantile_residuals
 from decisionstats.results import counted, result
 
 NEW_GROUPS = ("average", "typical")
@@ -31,7 +37,11 @@ class Regression(FittedModel):
     ----------
     converged : bool
         Whether the estimates can be relied on as the method's answer.
-    notes : tuple of str
+    weights : ndarray
+        Each row's weight in the likelihood: its `weights=`, times its trials if it is binomial.
+    dispersion : float
+        The residual variance (gaussian), the squared coefficient of variation (gamma), or 1.
+    notes : tuple of Note
         The warnings that the fit gave.
     """
 
@@ -39,9 +49,11 @@ class Regression(FittedModel):
     is_estimable: Bools
     family: Family
     trials: Floats
+    weights: Floats
+    dispersion: float
     parameters: Parameters
     converged: bool
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     @abstractmethod
     def _coefficient_table(self, level: float) -> pd.DataFrame:
@@ -131,7 +143,7 @@ class Regression(FittedModel):
         self,
         x: str,
         *,
-        by: str | None = None,
+        by: Names = None,
         at: Sequence[Any] | None = None,
         new_groups: str = "average",
         level: float = 0.95,
@@ -145,8 +157,8 @@ class Regression(FittedModel):
         ----------
         x : str
             A column of the data that the fixed effects use.
-        by : str, optional
-            A second column, with one curve for each level, or for each quartile if it is numeric.
+        by : str or list of str, optional
+            Other columns, with one curve for each combination of their levels, or quartiles if numeric.
         at : sequence, optional
             The values of `x`. By default its levels, or 25 points across its range.
         new_groups : {"average", "typical"}
@@ -168,6 +180,107 @@ class Regression(FittedModel):
         require_level(level)
         return marginal_effects(self, new_groups, level)
 
+    def means(
+        self,
+        of: Names = None,
+        *,
+        by: Names = None,
+        slope: str | None = None,
+        at: Mapping[str, Any] | None = None,
+        scale: str = "link",
+        weights: str = "equal",
+        level: float = 0.95,
+    ) -> Means:
+        """The model's mean for each level, as R's `emmeans`; with `slope`, its slope, as `emtrends`.
+
+        The linear predictor is averaged over the other factors' levels, with each covariate at its mean and
+        the group effects at 0. A mean that needs an empty cell is NaN.
+
+        Parameters
+        ----------
+        of, by : str or list of str, optional
+            Columns of the data; there is a mean for each combination of their levels.
+        slope : str, optional
+            A numeric column. The estimates are then slopes for one of its own units, whatever its transform.
+        at : dict, optional
+            Values to use in place of a covariate's mean or of all of a factor's levels: ``{"x": [0, 1]}``.
+        scale : {"link", "response"}
+            "response" gives probabilities or counts, and undoes a `log` or `sqrt` around the response.
+        weights : {"equal", "proportional"}
+            Whether the levels that are averaged over count equally, or by their numbers of rows.
+        level : float
+            The probability of the intervals.
+
+        Examples
+        --------
+        >>> import decisionstats as dst
+        >>> table = pd.DataFrame({"group": list("aaaabbbb"), "y": [1, 0, 0, 0, 1, 1, 1, 0]})
+        >>> dst.glm("y ~ group", table).means("group", scale="response").tidy().iloc[:, :3].round(3)
+          group  estimate  std_error
+        0     a      0.25      0.217
+        1     b      0.75      0.217
+        """
+        return means(self, Request(of, by, slope, at, weights, level), scale)
+
+    def contrasts(
+        self,
+        of: str | Sequence[str],
+        *,
+        by: Names = None,
+        slope: str | None = None,
+        reference: Any = None,
+        custom: Mapping[str, Any] | None = None,
+        adjust: str | None = None,
+        at: Mapping[str, Any] | None = None,
+        scale: str = "link",
+        weights: str = "equal",
+        level: float = 0.95,
+    ) -> Contrasts:
+        """Compare the `means` of a column's levels: all pairs, each with a reference, or by custom weights.
+
+        Parameters
+        ----------
+        of : str or list of str
+            The column whose levels are compared, or the columns whose combinations are.
+        by : str or list of str, optional
+            Compare, and adjust, within each level of these.
+        slope, at, weights, level
+            As in `means`.
+        reference : optional
+            A level to compare each of the others with; a tuple if `of` has several columns.
+        custom : dict, optional
+            Weights by name, as a list in the order of `means` or by level:
+            ``{"patients - control": {"control": -1, "mild": 0.5, "severe": 0.5}}``.
+        adjust : {"tukey", "dunnett", "holm", "bonferroni", "hochberg", "fdr_bh", "fdr_by", "none"}, optional
+            By default Tukey's for pairs, Dunnett's against a reference and Holm's for custom weights.
+            Posterior intervals are not adjusted.
+        scale : {"link", "response", "ratio"}
+            Differences of the linear predictor, differences of probabilities or means, or ratios of odds
+            or means.
+
+        Examples
+        --------
+        >>> import decisionstats as dst
+        >>> table = pd.DataFrame({"group": list("aaabbbccc"), "y": [1, 2, 3, 2, 4, 3, 6, 5, 7]})
+        >>> fit = dst.glm("y ~ group", table, family="gaussian")
+        >>> fit.contrasts("group").tidy()[["contrast", "estimate", "p_value"]].round(3)
+          contrast  estimate  p_value
+        0    a - b      -1.0    0.483
+        1    a - c      -4.0    0.006
+        2    b - c      -3.0    0.024
+        """
+        return contrasts(self, Request(of, by, slope, at, weights, level), scale, reference, custom, adjust)
+
+    def residuals(self, *, rng: Seed = None) -> Floats:
+        """The rows' quantile residuals, given the group effects: standard normal if the model is right.
+
+        For a gaussian response it is the residual over its SD. For a discrete one it is randomised, by `rng`.
+        """
+        eta = self.predict(scale="link")
+        return quantile_residuals(
+            self.family, self.response, self.trials, self.weights, eta, self.dispersion, rng
+        )
+
     def calibration(self, bins: int = 10) -> pd.DataFrame:
         """The observed against the predicted mean, in bins of the fitted rows of about equal size."""
         require_count("bins", bins)
@@ -179,23 +292,22 @@ class Regression(FittedModel):
             drop=True
         )
 
-    def plot(self, ax: Any = None, *, odds_ratios: bool = False, level: float = 0.95) -> Any:
-        """Draw the coefficients with their intervals; the intercept only if it is alone."""
+    def plot(
+        self, ax: Any = None, *, terms: Names = None, odds_ratios: bool = False, level: float = 0.95
+    ) -> Any:
+        """Draw the coefficients with their intervals; many are set side by side in panels.
+
+        `terms` chooses coefficients, or whole terms of the formula. By default all but the intercept.
+        """
         from decisionstats.plots.models import plot_coefficients
 
         table = self.tidy(odds_ratios=odds_ratios, level=level)
-        unit = {"logit": "log odds", "identity": "mean", "log": "log mean", "probit": "probit"}[
-            self.family.link
-        ]
-        shown = table if len(table) == 1 else table[table["term"] != INTERCEPT]
-        return plot_coefficients(
-            shown,
-            "Odds ratio" if odds_ratios else f"Change in {unit}",
-            self._outcome(),
-            level,
-            odds_ratios,
-            ax,
-        )
+        if terms is not None:
+            table = table[table["term"].isin(self._coefficients_of(as_names(terms)))]
+        elif len(table) > 1:
+            table = table[table["term"] != INTERCEPT]
+        unit = "Odds ratio" if odds_ratios else f"Change in {link_scale(self).quantity}"
+        return plot_coefficients(table, unit, self._outcome(), level, odds_ratios, ax)
 
     def plot_calibration(self, ax: Any = None, *, bins: int = 10) -> Any:
         """Draw `calibration`; a model that fits keeps to the diagonal."""
@@ -203,21 +315,56 @@ class Regression(FittedModel):
 
         return plot_calibration(self.calibration(bins), self._outcome(), self.family.name == "binomial", ax)
 
+    def plot_residuals(self, ax: Any = None, *, rng: Seed = None) -> Any:
+        """Draw `residuals` against the predictions and normal quantiles, and check the group effects."""
+        from decisionstats.plots.residuals import plot_residuals
+
+        effects = {
+            f"{term} | {group.name}": values[0, :, place]
+            for group, values in zip(self.design.groups, self.parameters.mean().effects, strict=True)
+            for place, term in enumerate(group.terms)
+        }
+        predicted = f"Predicted {mean_name(self)} of {self._outcome()}"
+        return plot_residuals(self.predict(), self.residuals(rng=rng), effects, predicted, ax)
+
+    def _coefficients_of(self, wanted: list[str]) -> list[str]:
+        names = self.design.names
+        known = {name: (name,) for name in names}
+        known |= {
+            ":".join(term): names[columns] for term, columns in self.design.term_columns.items() if term
+        }
+        for name in wanted or [""]:
+            if name not in known:
+                raise DataError(f"The model has no term {name!r}. ", remedy_for_missing(name, known))
+        return [coefficient for name in wanted for coefficient in known[name]]
+
+    @cached_property
+    def _aliases(self) -> Floats:
+        """The A for which, in the fitted rows, the aliased columns are the others times A."""
+        if self.is_estimable.all():
+            return np.empty((len(self.is_estimable), 0))
+        x = self.design.matrices(self.rows, self.design.groups).fixed
+        kept, aliased = x[:, self.is_estimable], x[:, ~self.is_estimable]
+        sizes = np.linalg.norm(kept, axis=0)
+        shares = np.linalg.lstsq(kept / sizes, aliased)[0]
+        return np.where(abs(shares) > 1e-9 * np.linalg.norm(aliased, axis=0), shares, 0) / sizes[:, None]
+
     def _outcome(self) -> str:
         name = self.frame.formula.response.label
-        return name if self.event is None else self.event if name == "pareto" else f"{name} = {self.event}"
+        if self.event is None:
+            return name
+        return self.event if name == "pareto" else f"{name} = {self.event}"
 
     def _named_groups(self, as_new: bool | str | Sequence[str]) -> list[Group]:
         if isinstance(as_new, bool):
-            return list(self.design.groups) * as_new
+            return list(self.design.groups) if as_new else []
         columns = {group: self.design.columns_of(group.labels) for group in self.design.groups}
         known = [name for names in columns.values() for name in names]
-        wanted = [as_new] if isinstance(as_new, str) else list(as_new)
+        wanted = as_names(as_new)
         for name in wanted:
             if name not in known:
-                raise DataError(
-                    f"as_new names {name!r}, which is not a group of this model{suggestion(str(name), known)}"
-                )
+                remedy = remedy_for_missing(name, known) if known else "Leave it out."
+                raise DataError(f"as_new names {name!r}, which is not a group of this model. ", remedy)
         return [group for group, names in columns.items() if set(names) & set(wanted)]
 
     def _matrices(self, rows: pd.DataFrame, as_new: Sequence[Group] = ()) -> Matrices:
@@ -241,7 +388,8 @@ class Regression(FittedModel):
         return np.concatenate(parts)
 
     def _some_draws(self, most: int) -> Parameters:
-        return self.parameters.take(slice(None, None, -(-len(self.parameters.coefficients) // most)))
+        thinning = math.ceil(len(self.parameters.coefficients) / most)
+        return self.parameters.take(slice(None, None, thinning))
 
     def _heading(self, title: str) -> list[str]:
         sizes = {group.name: len(group.levels) for group in self.design.groups}

@@ -33,9 +33,51 @@ def test_polya_gamma_draws_end_on_values_that_are_not_finite():
     assert np.isnan(draw_polya_gamma(np.array([np.nan, np.inf]), np.random.default_rng(0))).all()
 
 
-@pytest.mark.parametrize("scenario", ["SD near zero", "correlated slopes"])
-def test_simulation_based_calibration(scenario):
-    assert uniformity(scenario, 80, seed=0).min() > 0.001
+@pytest.mark.parametrize(
+    ("scenario", "family"),
+    [("SD near zero", "binomial"), ("correlated slopes", "binomial"), ("correlated slopes", "gaussian")],
+)
+def test_simulation_based_calibration(scenario, family):
+    assert uniformity(scenario, family, 80, seed=0).min() > 0.001
+
+
+def test_gaussian_posterior_is_that_of_quadrature():
+    """Given the two SDs the response is multivariate normal, so dense algebra on a grid of them is exact."""
+    table = SIMULATED[SIMULATED.user < "u06"][::9]
+    fit = dst.bayes_glmer(
+        "measure ~ x + offset(w) + (1 | user)", table, family="gaussian", draws=10_000, rng=0
+    )
+    y, x = (table.measure - table.w).to_numpy(), (table.x - table.x.mean()).to_numpy()
+    scale, same_user = 2.5 * y.std(ddof=1), np.equal.outer(*[table.user.to_numpy(str)] * 2)
+    slope_variance = (scale / x.std(ddof=1)) ** 2
+    user_sd, sigma = (axis.ravel() for axis in np.meshgrid(np.arange(0.5, 130), np.arange(3, 30, 0.7)))
+    covariance = scale**2 + slope_variance * np.outer(x, x) + np.multiply.outer(user_sd**2, same_user)
+    covariance += np.multiply.outer(sigma**2, np.eye(len(y)))
+    solved = np.linalg.solve(covariance, y - y.mean())
+    twice_log = (
+        np.linalg.slogdet(covariance)[1] + solved @ (y - y.mean()) + (user_sd**2 + sigma**2) / scale**2
+    )
+    weights = special.softmax(-twice_log / 2)
+    ours = pd.concat([fit.group_sds(), fit.tidy()[1:]])
+    for row, values in zip(ours.itertuples(), (user_sd, sigma, slope_variance * solved @ x), strict=True):
+        assert abs(row.estimate - weights @ values) < 4 * row.std_error / row.ess_bulk**0.5
+    exact_sds = [np.sqrt(np.cov(values, aweights=weights, ddof=0)) for values in (user_sd, sigma)]
+    assert_allclose(ours.std_error[:2], exact_sds, rtol=0.04)
+
+
+def test_a_gaussian_fit_offers_what_a_binary_one_does():
+    fit = dst.bayes_glmer("measure ~ x + mood", SIMULATED, family="gaussian", rng=0)
+    plain = dst.glm("measure ~ x + mood", SIMULATED, family="gaussian", cluster=None)
+    assert "Bayesian linear model" in fit.summary()
+    assert_allclose(fit.loglik, plain.loglik - 2.5, atol=0.2)
+    assert_allclose(fit.posterior["posterior"]["sigma"].mean(), plain.dispersion**0.5, rtol=0.005)
+    ours, theirs = (each.curve("x").tidy().set_index("x") for each in (fit, plain))
+    assert (ours - theirs).div(theirs.std_error, axis=0).abs().max(axis=None) < 0.3  # Monte Carlo error
+    simulated = fit.posterior_predictive(rng=0)["posterior_predictive"]["measure"]
+    assert_allclose(simulated.std(), SIMULATED.measure.std(), rtol=0.01)
+    assert fit.prior_predictive(rng=0)["prior_predictive"]["measure"].std() > SIMULATED.measure.std()
+    rescaled = fit.refit(SIMULATED.assign(measure=1e6 + SIMULATED.measure / 1e4))
+    assert_allclose(rescaled.tidy().estimate[1] * 1e4, fit.tidy().estimate[1], rtol=0.01)
 
 
 def test_posterior_of_separated_data_with_an_offset_is_that_of_quadrature():
@@ -106,7 +148,7 @@ def test_priors_are_stated_and_settable():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"priors": {"X": 1}}, "did you mean x"),
+        ({"priors": {"X": 1}}, "Did you mean 'x'"),
         ({"priors": {"x": -1}}, "SD above 0"),
         ({"priors": [1]}, "dict by name"),
         ({"prior_scale": 0}, "above 0"),

@@ -59,3 +59,36 @@ def test_plots_show_the_tables_under_labelled_axes(mixed):
         assert one.get_xlabel()
         assert one.get_ylabel()
     assert len(dst.glm("y ~ x * task", SIMULATED).curve("x", by="task").plot().axes) == 6
+
+
+def test_a_curve_by_several_columns_averages_the_predictions():
+    fit = dst.glm("y ~ x * mood + flag + w", SIMULATED)
+    found = fit.curve("x", by=["flag", "mood"], at=[0, 1])
+    assert len(found.tidy()) == 12
+    for row in found.tidy().itertuples():
+        assert_allclose(
+            row.estimate, fit.predict(SIMULATED.assign(x=row.x, flag=row.flag, mood=row.mood)).mean()
+        )
+    assert [len(panel.lines) for panel in found.plot().axes] == [2, 2, 2]
+
+
+def test_seventy_coefficients_fit_on_a_page_with_labels_apart():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"item": np.arange(710) % 71, "y": rng.normal(size=710)})
+    fit = dst.glm("y ~ factor(item)", table, family="gaussian")
+    figure = fit.plot().figure
+    figure.draw_without_rendering()
+    labels = [label for panel in figure.axes for label in panel.get_yticklabels()]
+    assert [label.get_text() for label in labels] == fit.terms[1:]
+    boxes = [label.get_window_extent() for label in labels]
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+    assert max(figure.get_size_inches()) < 9
+
+
+def test_the_coefficient_plot_takes_terms(mixed):
+    assert [label.get_text() for label in mixed.plot(terms="mood").get_yticklabels()] == [
+        "moodlow",
+        "moodmid",
+    ]
+    with pytest.raises(dst.DataError, match="Did you mean 'mood'"):
+        mixed.plot(terms="mod")

@@ -1,0 +1,94 @@
+"""The scales on which means and contrasts are given, and what their numbers are called."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from decisionstats._numerics.arrays import Floats
+from decisionstats.errors import DataError, Keyword
+from decisionstats.models.marginal.protocol import Fit
+
+LINK_UNITS = {
+    "identity": "mean",
+    "logit": "log odds",
+    "probit": "probit",
+    "cloglog": "complementary log-log",
+    "log": "log mean",
+    "inverse": "inverse mean",
+}
+
+
+class Scale(NamedTuple):
+    """A function of the linear predictor, its derivative, and the words for its values."""
+
+    value: Callable[[Floats], Floats]
+    slope: Callable[[Floats], Floats]
+    quantity: str  # such as "probability"
+    outcome: str  # such as "Pareto"
+
+    @property
+    def name(self) -> str:
+        """Such as "probability of Pareto"."""
+        return f"{self.quantity} of {self.outcome}"
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether it is the linear predictor itself."""
+        return self.value is np.positive
+
+
+def _power_of(base: float) -> tuple[Callable[[Floats], Floats], Callable[[Floats], Floats]]:
+    return (lambda eta: base**eta), (lambda eta: np.log(base) * base**eta)
+
+
+_LOGARITHMS = {"log": _power_of(np.e), "log2": _power_of(2.0), "log10": _power_of(10.0)}
+_INVERSES = _LOGARITHMS | {
+    "log1p": (np.expm1, np.exp),
+    "sqrt": (lambda eta: np.maximum(eta, 0) ** 2, lambda eta: 2 * np.maximum(eta, 0)),
+}
+
+
+def _transform(fit: Fit) -> str | None:
+    """The function in a response such as log(rt), if it can be undone."""
+    node = fit.frame.formula.response
+    is_known = node.kind == "call" and node.value in _INVERSES and len(node.children) == 1
+    return node.value if is_known and fit.family.link == "identity" else None
+
+
+def mean_name(fit: Fit) -> str:
+    """What the model predicts."""
+    return {"binomial": "probability", "ordinal": "mean category"}.get(fit.family.name, "mean")
+
+
+def link_scale(fit: Fit) -> Scale:
+    """The scale of the coefficients."""
+    unit = "latent mean" if fit.family.name == "ordinal" else LINK_UNITS[fit.family.link]
+    return Scale(np.positive, np.ones_like, unit, fit._outcome())
+
+
+def response_scale(fit: Fit) -> Scale:
+    """The scale of the data: the link is undone, or else a transform written around the response."""
+    if transform := _transform(fit):
+        quantity = "geometric mean" if transform in _LOGARITHMS else "back-transformed mean"
+        value, slope = _INVERSES[transform]
+        return Scale(value, slope, quantity, fit.frame.formula.response.children[0].label)
+    if fit.family.link == "identity":
+        return link_scale(fit)
+    return Scale(fit.family.mean, fit.family.slope, mean_name(fit), fit._outcome())
+
+
+def ratio_scale(fit: Fit) -> Scale:
+    """What turns a difference of logarithms into a ratio."""
+    transform = _transform(fit)
+    if transform in _LOGARITHMS:
+        return response_scale(fit)._replace(quantity="ratio of geometric means")
+    if fit.family.link not in ("logit", "log"):
+        raise DataError(
+            "Ratios need a logit or log link, or a response such as log(y). For differences, pass ",
+            Keyword("scale", "response"),
+            ".",
+        )
+    return Scale(
+        np.exp, np.exp, "odds ratio" if fit.family.link == "logit" else "ratio of means", fit._outcome()
+    )

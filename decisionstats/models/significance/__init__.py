@@ -1,0 +1,1 @@
+"""Tests of the terms of one model, and of one model against another."""
