@@ -9,7 +9,7 @@ from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.ranks.beyond_baseline import adjusted_superiority, label_residuals
 from decisionstats._numerics.ranks.midranks import Ranked, rank, renumber, varies_within
 from decisionstats._numerics.ranks.player_permutation import Tested, permutation_test, sign_flip_test
-from decisionstats._numerics.ranks.superiority import superiority, superiority_interval
+from decisionstats._numerics.ranks.superiority import least_p_value, superiority, superiority_interval
 from decisionstats._numerics.student import t_margin, t_p_value
 from decisionstats.results import counted
 
@@ -20,6 +20,7 @@ PAIR_COLUMNS = (
 OVERALL_COLUMNS = ("term", "n_players", "n_groups", "statistic", "df", "p_value", "p_adjusted", "note")
 # Fewer pairs than this allow no p under 0.05, so they do not overrule a larger number of single players.
 LEAST_PAIRS = 6
+SMALL_GROUP = 5
 
 Row = dict[str, Any]
 
@@ -127,10 +128,16 @@ class Comparison:
     def _by_players(self, sample: Sample) -> Row:
         data, tested, remarks = self._resampled(sample, {1: self.names[0], 0: self.names[1]})
         effect, statistic = self._effect(data), float(tested.linear[0])
-        notes = [remarks["note"], effect["note"]]
-        if tested.p_value < 1 - self.level and statistic * (effect["superiority"] - 0.5) < 0:
+        p_value, notes = tested.p_value, [remarks["note"], effect["note"]]
+        if not varies_within(data.groups, data.players).any():
+            p_value = max(p_value, least_p_value(effect["superiority"], effect.get("std_error", np.nan)))
+            in_group = len(renumber(data.players[data.groups == 1])[0])
+            fewer, more = sorted((in_group, data.players.max() + 1 - in_group))
+            if fewer < SMALL_GROUP and more > 2 * fewer:
+                notes.append(f"p is cautious: in {fewer} players, a wider spread can look like a shift")
+        if p_value < 1 - self.level and statistic * (effect["superiority"] - 0.5) < 0:
             notes.append("p is for an effect in the direction of the statistic, not of the superiority")
-        found = {"statistic": statistic, "p_value": tested.p_value, "note": "; ".join(filter(None, notes))}
+        found = {"statistic": statistic, "p_value": p_value, "note": "; ".join(filter(None, notes))}
         return remarks | effect | found
 
     def _beyond_baseline(self, sample: Sample, twin: Twin) -> Row:

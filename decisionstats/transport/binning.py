@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.arrays import Floats, Ints
+from decisionstats._numerics.transport.bins import bin_positions
 from decisionstats.dataset.frames import column_names
 from decisionstats.dataset.names import as_names, require_columns
 from decisionstats.dataset.schema import spare_name
@@ -18,7 +19,6 @@ from decisionstats.models.baseline import RESPONSE, has_baseline
 from decisionstats.transport.counts import (
     TABLE_COLUMNS,
     as_histograms,
-    bin_positions,
     centers_of,
     labelled_counts,
     rising_numbers,

@@ -1,7 +1,7 @@
 """Cluster histograms by Wasserstein distance, choose the number of clusters and judge their stability."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,10 @@ from decisionstats._numerics.transport.lloyd import costs_to_own_barycenters
 from decisionstats._numerics.transport.structure import structure_p_value
 from decisionstats._numerics.transport.wasserstein import cumulative_shares, pairwise_distances
 from decisionstats.errors import DataError, require_choice, require_count
+from decisionstats.transport.cluster_results import WassersteinClusters, silhouettes
 from decisionstats.transport.counts import as_histograms
-from decisionstats.transport.distances import require_pairwise, wasserstein_barycenter
-from decisionstats.transport.results import Histograms, WassersteinClusters
+from decisionstats.transport.distances import require_pairwise
+from decisionstats.transport.results import Histograms
 
 MAX_TRIED_K = 10
 SILHOUETTE_SAMPLE = 2_000
@@ -136,42 +137,23 @@ def wasserstein_clusters(
 
     tree = interruptible(how.tree, cdfs) if how.linkage else None
     sample = np.sort(generator.choice(len(cdfs), min(len(cdfs), SILHOUETTE_SAMPLE), replace=False))
-    distances = interruptible(pairwise_distances, how.support, cdfs[sample], how.p)
+    scores = _mean_silhouettes(how, cdfs, tree, sample, tried, seed, workers) if len(tried) > 1 else {}
+    k = max(tried, key=lambda size: np.nan_to_num(scores[size], nan=-1)) if scores else tried[0]
+    labels, costs = interruptible(_partition, how, cdfs, tree, k, seed)
 
-    def mean_silhouette(size: int) -> float:
-        if tree is None:
-            return _silhouettes(distances, how.labels(cdfs[sample], None, size, seed)).mean()
-        return _silhouettes(distances, how.labels(cdfs, tree, size, seed)[sample]).mean()
-
-    scores = map_threads(mean_silhouette, tried, workers, "Choosing k") if len(tried) > 1 else [np.nan]
-    chosen = int(np.nan_to_num(scores, nan=-1).argmax())
-    k = tried[chosen]
-    labels = _by_rising_mean(interruptible(how.labels, cdfs, tree, k, seed), cdfs, how.support)
-    costs = interruptible(costs_to_own_barycenters, how.support, cdfs, labels, how.p)
-    silhouettes = np.full(len(cdfs), np.nan)
-    silhouettes[sample] = _silhouettes(distances, labels[sample])
-    if len(tried) == 1:
-        scores = [silhouettes[sample].mean()]
-    columns = {"cluster": labels, "distance": costs ** (1 / p), "silhouette": silhouettes}
-
-    together = None
+    together = stability = None
     if resamples:
         seeds = generator.integers(2**63, size=resamples).tolist()
         redrawn = map_threads(_resampler(found, how, k), seeds, workers, "Resampling")
-        shares, columns["stability"] = _agreement(redrawn, labels)
+        shares, stability = _agreement(redrawn, labels)
         together = pd.DataFrame(shares, found.items, found.items)
-    barycenters = {
-        number: wasserstein_barycenter(
-            replace(found, counts=found.counts[labels == number], sources=None, unit_means=None), p=p
-        )
-        for number in range(1, k + 1)
-    }
     return WassersteinClusters(
         histograms=found,
-        table=pd.DataFrame(found.label_columns() | columns),
-        barycenters=barycenters,
-        cost=float(costs.sum()),
-        silhouette_curve=pd.Series(scores, pd.Index(tried, name="k"), name="silhouette"),
+        numbers=labels,
+        costs=costs,
+        scored=sample,
+        tried=scores,
+        stability=stability,
         together=together,
         tree=tree,
         method="k-means" if tree is None else f"{linkage} linkage",
@@ -182,24 +164,40 @@ def wasserstein_clusters(
     )
 
 
+def _mean_silhouettes(
+    how: _Method,
+    cdfs: Floats,
+    tree: Floats | None,
+    sample: Ints,
+    sizes: list[int],
+    seed: int,
+    workers: int | None,
+) -> dict[int, float]:
+    distances = interruptible(pairwise_distances, how.support, cdfs[sample], how.p)
+
+    def mean_silhouette(k: int) -> float:
+        if tree is None:
+            return silhouettes(distances, how.labels(cdfs[sample], None, k, seed)).mean()
+        return silhouettes(distances, how.labels(cdfs, tree, k, seed)[sample]).mean()
+
+    return dict(zip(sizes, map_threads(mean_silhouette, sizes, workers, "Choosing k"), strict=True))
+
+
+def _partition(how: _Method, cdfs: Floats, tree: Floats | None, k: int, seed: int) -> tuple[Ints, Floats]:
+    """Each item's cluster, numbered from 1 by rising mean, and its cost to that cluster's barycentre."""
+    labels, means = how.labels(cdfs, tree, k, seed), np.diff(cdfs, prepend=0) @ how.support
+    labels = (
+        1 + np.argsort(np.argsort(np.bincount(labels, means) / np.bincount(labels), kind="stable"))[labels]
+    )
+    return labels, costs_to_own_barycenters(how.support, cdfs, labels, how.p)
+
+
 def _structure(found: Histograms, permutations: int, seed: int) -> float:
     if found.unit_means is None or not permutations:
         return np.nan
     name, items, units, means = found.unit_means
     rng = np.random.default_rng([seed, 1])
     return interruptible(structure_p_value, means, items, units, name != "function", permutations, rng)
-
-
-def _silhouettes(distances: Floats, labels: Ints) -> Floats:
-    """An item alone in its cluster scores 0. With one cluster there is no other, and all are NaN."""
-    from sklearn import config_context
-    from sklearn.metrics import silhouette_samples
-
-    count = len(np.unique(labels))
-    if count in (1, len(labels)):
-        return np.full(len(labels), np.nan if count == 1 else 0.0)
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        return silhouette_samples(distances, labels, metric="precomputed")
 
 
 def _sizes_to_try(k: int | None, cdfs: Floats) -> list[int]:
@@ -234,11 +232,6 @@ def _resample_count(resamples: int | None, found: Histograms) -> int:
     if resamples and not sources and (np.asarray(found) % 1).any():
         raise DataError("Resampling needs whole counts, since shares do not tell the sample size.")
     return resamples
-
-
-def _by_rising_mean(labels: Ints, cdfs: Floats, support: Floats) -> Ints:
-    means = np.diff(cdfs, prepend=0) @ support
-    return 1 + np.argsort(np.argsort(np.bincount(labels, means) / np.bincount(labels), kind="stable"))[labels]
 
 
 def _resampler(found: Histograms, how: _Method, k: int) -> Callable[[int], Ints]:

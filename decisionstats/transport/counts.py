@@ -11,8 +11,6 @@ from decisionstats._numerics.arrays import Floats
 from decisionstats.errors import DataError
 from decisionstats.transport.results import Histograms
 
-# A value this many bin widths under an edge is on it: 3/10 and 0.1 + 0.1 + 0.1 are the same share.
-ON_EDGE = 1e-9
 TABLE_COLUMNS = (
     "bin",
     "bin_low",
@@ -24,13 +22,6 @@ TABLE_COLUMNS = (
     "silhouette",
     "stability",
 )
-
-
-def bin_positions(values: Floats, edges: Floats) -> np.ndarray:
-    """Each value's bin, or -1 outside them all. Bins hold their lower edge, and the last its upper too."""
-    slack = ON_EDGE * np.diff(edges).min()
-    positions = np.searchsorted(edges[:-1] - slack, values, side="right") - 1
-    return np.where(values <= edges[-1] + slack, positions, -1)
 
 
 def rising_numbers(bins: Any) -> Floats:
@@ -118,7 +109,7 @@ def _own_bins(row: Any) -> pd.Index:
 
 def _centers_and_edges(bins: Any, count: int) -> tuple[Floats, Floats]:
     if isinstance(bins, pd.Index):
-        bins = _from_labels(pd.Index(bins.tolist()))
+        bins = bins.to_numpy() if bins.dtype.kind in "iuf" else _from_labels(pd.Index(bins.tolist()))
     numbers = rising_numbers(bins)
     if len(numbers) == count + 1:
         return centers_of(numbers), numbers

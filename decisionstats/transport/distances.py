@@ -10,10 +10,10 @@ import xarray as xr
 from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.background import interruptible
 from decisionstats._numerics.compiled import announce_compilation
-from decisionstats._numerics.transport.wasserstein import barycenter, cumulative_shares, pairwise_distances
+from decisionstats._numerics.transport.wasserstein import cumulative_shares, pairwise_distances
 from decisionstats.errors import DataError, require_choice
-from decisionstats.transport.counts import as_histograms, bin_positions
-from decisionstats.transport.results import Barycenter, Histograms
+from decisionstats.transport.counts import as_histograms
+from decisionstats.transport.results import Barycenter, Histograms, barycenter_of
 
 MAX_PAIRWISE = 10_000
 
@@ -91,11 +91,7 @@ def wasserstein_barycenter(
     """
     require_choice("p", p, (1, 2))
     found = as_histograms(histograms, bins)
-    points, masses = barycenter(found.centers, cumulative_shares(found), _weights(weights, found), int(p))
-    shares = np.bincount(bin_positions(points, found.edges), masses, len(found.centers))
-    return Barycenter(
-        points, masses, xr.DataArray(shares, {"bin": found.centers}, name="share"), found, int(p)
-    )
+    return barycenter_of(found, _weights(weights, found), int(p))
 
 
 def _weights(weights: Any, found: Histograms) -> Floats:

@@ -50,9 +50,9 @@ def simulated_study(rng, players=39, functions=1, between=None, lengths="unequal
     return pd.DataFrame({name: values[kept] for name, values in columns.items()})
 
 
-def simulated_studies(rng, count, **design):
+def simulated_studies(rng, count, simulate=simulated_study, **design):
     """Independent studies in one table, told apart by `study`."""
-    studies = [simulated_study(rng, **design).assign(study=number) for number in range(count)]
+    studies = [simulate(rng, **design).assign(study=number) for number in range(count)]
     return pd.concat(studies, ignore_index=True)
 
 
@@ -62,3 +62,33 @@ def simulated_labels(rng, effect=0.0, **design):
     habit = ndtr(0.5 * (data["y"] - data["function"]) + 0.5 * rng.normal(size=len(data)) - 0.3)
     labels = (rng.random(len(data)) < habit).astype(int)
     return data.assign(y=data["y"] + effect * labels, habit=habit, pareto=labels, pareto_cell=labels)
+
+
+def simulated_groups(rng, sizes, spread=1.0, rows="one", effect=0.0):
+    """Players in groups of these sizes. The first group is `spread` times as wide, and `effect` higher.
+
+    rows: "one" a player, or "games" of 3 to 20 decisions.
+    """
+    data = simulated_study(rng, sum(sizes), trend=0)
+    data = data[data["iteration"] == 1] if rows == "one" else data
+    group = np.repeat(range(len(sizes)), sizes)[data["user"]]
+    return data.assign(group=group, y=np.where(group == 0, spread * data["y"] + effect, data["y"]))
+
+
+def simulated_conditions(rng, players, shares, spread=1.0, order="mixed", effect=0.0):
+    """Each player meets all conditions, and has an effect of each that is 0 on average (SD 0.5).
+
+    order: "mixed", a condition is drawn for each decision with these `shares`; "paired", each player has
+    one row in each condition, of which a tenth are lost; "blocks", up to 20 rows in each.
+    """
+    if order == "mixed":
+        data = simulated_study(rng, players, trend=0)
+        data["group"] = rng.choice(len(shares), len(data), p=shares)
+    else:
+        data = simulated_study(rng, players, len(shares), trend=0).rename(columns={"function": "group"})
+        data["y"] -= data["group"]
+        if order == "paired":
+            data = data[(data["iteration"] == 1) & (rng.random(len(data)) > 0.1)]
+        data = data.drop(columns="iteration")
+    y = data["y"] + rng.normal(0, 0.5, (players, len(shares)))[data["user"], data["group"]]
+    return data.assign(y=np.where(data["group"] == 0, spread * y + effect, y))

@@ -118,6 +118,7 @@ def _permuted(
             ranks[cells], labels[:, cells], players[cells], strata[cells]
         )
         mean, spread = np.zeros(components), np.zeros((components, components))
+        leverage_factors = _leverage_factors(label_tables)
         for block in np.array_split(rng.permutation(len(present)), -(-len(present) // BLOCK)):
             size = len(block)
             products = rank_table[block] @ label_tables[:, block].swapaxes(1, 2)  # R_i·G_j
@@ -130,12 +131,24 @@ def _permuted(
             residuals = products - products.mean(axis=1, keepdims=True)
             residuals = (residuals - residuals.mean(axis=2, keepdims=True)).reshape(components, -1)
             spread += residuals @ residuals.T / max(size - 1, 1)  # Hoeffding's formula
-            parts = products.diagonal(axis1=1, axis2=2)
+            parts = products.diagonal(axis1=1, axis2=2) * leverage_factors[block]
             sandwich += parts @ parts.T * size / max(size - 1, 1)
         covariance += spread + np.outer(mean, mean)
         if not present.all():
             lacking += _null_variance(rank_table, label_tables, present, rng) - spread.trace() - mean @ mean
     return _Null(null, covariance, lacking, sandwich)
+
+
+def _leverage_factors(labels: Floats) -> Floats:
+    """(1 − 1/n) / (1 − w) for a player's share w of Σ G², as in the jackknife; 1 if all weigh the same.
+
+    A sandwich that rests on the few players of a small group is often too small by chance. With more than
+    two groups, taking the larger variance in every direction already makes up for that.
+    """
+    squares = np.sum(labels**2, axis=(0, 2))
+    if len(labels) > 1 or not squares.any():
+        return np.ones(len(squares))
+    return (1 - 1 / len(squares)) / (1 - squares / squares.sum())
 
 
 def _linked_cells(players: Ints, strata: Ints) -> Iterator[Ints]:

@@ -4,7 +4,10 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.ranks.midranks import Ranked, centered, centered_ranks
-from decisionstats._numerics.student import t_margin
+from decisionstats._numerics.student import t_margin, t_p_value
+
+# Permutations stand while their variance is short by no more than this: a 5% test then rejects 6.2%.
+TOLERATED_VARIANCE = 1.1
 
 
 def pair_weights(n: Floats | Ints, n1: Floats) -> Floats:
@@ -38,6 +41,17 @@ def superiority(data: Ranked) -> tuple[float, float]:
     if weights.min() < 1e-6:  # one player carries a whole group
         return estimate, np.nan
     return estimate, float(np.sqrt((len(scores) - 1) * np.var(scores / weights)))
+
+
+def least_p_value(estimate: float, error: float) -> float:
+    """The p of a score test of superiority θ = 1/2, whose variance there is error² / 4θ(1 − θ).
+
+    Unlike permutations of ranks, it holds for large groups of any two spreads.
+    """
+    if not error > 1e-12:
+        return 0.0
+    null_variance = error**2 / (4 * estimate * (1 - estimate)) / TOLERATED_VARIANCE
+    return float(t_p_value((estimate - 0.5) / np.sqrt(null_variance), np.inf))
 
 
 def superiority_interval(data: Ranked, estimate: float, error: float, level: float) -> tuple[float, float]:
