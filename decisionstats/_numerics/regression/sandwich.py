@@ -148,11 +148,14 @@ def _trace_terms(blocks: Floats) -> float:
 
 
 def _squares_between(b: Floats, own_squares: float) -> float:
-    """Σ (b_g·b_h)² over g ≠ h, leaving out clusters that together add under 2e-6 of `own_squares`.
+    """Σ (b_g·b_h)² over g ≠ h.
 
-    One level of a large factor involves few clusters: with 1,000 of each, leaving out the rest saves 90%.
+    One level of a large factor involves few clusters. Those that together add under 2e-4 of `own_squares`
+    are left out, which is three times as fast with 1,000 levels and 1,000 clusters.
     """
     lengths = np.einsum("gp,gp->g", b, b)
-    matters = lengths * lengths.sum() > 1e-6 * own_squares / len(b)
-    b, lengths = b[matters], lengths[matters]
+    if min(b.shape) > 100:
+        order = np.argsort(lengths)
+        kept = order[np.cumsum(lengths[order]) * lengths.sum() > 1e-4 * own_squares]
+        b, lengths = b[kept], lengths[kept]
     return max(np.sum(_small_product(b, b) ** 2) - lengths @ lengths, 0.0)

@@ -10,6 +10,9 @@ from decisionstats._numerics.arrays import Floats
 
 Elementwise = Callable[[Floats], Floats]
 
+# Under cloglog a non-event has the probability exp(−3,000,000) here; beyond, rounding ruins the curvature.
+_CERTAIN = 15
+
 # expit(η) = Σ weight · Φ(scale · η) to within 3e-9 (Monahan and Stefanski 1992).
 _MIXTURE = (
     (0.003246343272134, 1.365340806296348),
@@ -72,13 +75,14 @@ def _over_noise(curve: Elementwise, eta: Floats, variance: Floats | float) -> Fl
     return total
 
 
-def _hazard(eta: Floats) -> Floats:
-    return np.exp(np.minimum(eta, 300))
+def _cumulative_hazard(eta: Floats) -> Floats:
+    """The cumulative hazard e^η, continued by its tangent beyond `_CERTAIN`."""
+    return np.exp(np.minimum(eta, _CERTAIN)) * np.maximum(1 + eta - _CERTAIN, 1)
 
 
 def _gumbel_log_cdf(eta: Floats) -> Floats:
     """ln(1 − exp(−e^η)), accurate in both tails."""
-    hazard = _hazard(np.maximum(eta, -40))
+    hazard = _cumulative_hazard(np.maximum(eta, -40))
     low = np.log(-np.expm1(-hazard)) + np.minimum(eta + 40, 0)
     return np.where(eta < 0, low, np.log1p(-np.exp(-np.maximum(hazard, 1))))
 
@@ -111,11 +115,13 @@ LATENTS = {
     ),
     "cloglog": Latent(
         quantile=lambda p: np.log(-np.log1p(-p)),
-        cdf=lambda eta: -np.expm1(-_hazard(eta)),
+        cdf=lambda eta: -np.expm1(-_cumulative_hazard(eta)),
         log_cdf=_gumbel_log_cdf,
-        log_survival=lambda eta: -_hazard(eta),
-        log_density=lambda eta: np.minimum(eta, 300) - _hazard(eta),
-        log_density_slope=lambda eta: 1 - _hazard(eta),
+        log_survival=lambda eta: -_cumulative_hazard(eta),
+        log_density=lambda eta: np.minimum(eta, _CERTAIN) - _cumulative_hazard(eta),
+        log_density_slope=lambda eta: np.where(
+            eta < _CERTAIN, 1 - _cumulative_hazard(eta), -np.exp(_CERTAIN)
+        ),
         variance=np.pi**2 / 6,
     ),
 }

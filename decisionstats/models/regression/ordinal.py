@@ -108,9 +108,14 @@ class Ordinal(Family):
     def intervals(self, upper: Floats, lower: Floats, weights: Floats) -> Intervals:
         """The log-likelihood of latent values between these limits."""
         latent = LATENTS[self.link]
-        log_below = latent.log_cdf(upper)
+        larger, smaller = latent.log_cdf(upper), latent.log_cdf(lower)
+        is_high = smaller > -1e-100  # F is about to round to 1, so take 1 − F
+        larger[is_high], smaller[is_high] = (
+            latent.log_survival(lower[is_high]),
+            latent.log_survival(upper[is_high]),
+        )
         with np.errstate(divide="ignore", invalid="ignore"):
-            terms = log_below + np.log(-np.expm1(latent.log_cdf(lower) - log_below))
+            terms = larger + np.log(-np.expm1(smaller - larger))
             top, bottom = (np.exp(latent.log_density(limit) - terms) for limit in (upper, lower))
             return Intervals(
                 weights * terms,
