@@ -29,7 +29,7 @@ def main():
         lazy = dst.label_pareto(xr.open_zarr(clicks, consolidated=False))
         took = seconds(lambda: lazy.to_zarr(labels, consolidated=False), 1)
         stored, some = xr.open_zarr(labels, consolidated=False), {"user": slice(None, None, 500)}
-        xr.testing.assert_equal(stored.distance.isel(some), dst.label_pareto(study.isel(some)).distance)
+        xr.testing.assert_equal(stored.habit.isel(some), dst.label_pareto(study.isel(some)).habit)
         peak = max(client.run(peak_megabytes).values())
         print(f"{PLAYERS * DECISIONS:,} decisions in {took:.0f} s, at most {peak:.0f} MB a worker")
 

@@ -16,10 +16,12 @@ from decisionstats.errors import DataError
 RESPONSE = "pareto_cell"
 BASELINE_COLUMNS = ("habit",)
 LEAST_RATE = 1e-4
+# `baseline_covariates` as terms of a formula.
+BASELINE_TERMS = (f"qlogis(pmin(pmax(habit, {LEAST_RATE}), {1 - LEAST_RATE}))", "habit")
 
 
 def has_baseline(columns: Iterable[str], needed_by: str) -> bool:
-    """Whether labels come with their twin's. Labels with `chance` alone are refused, never used in its place."""
+    """Whether labels come with their twin's. `chance` never stands in for it."""
     known = set(columns)
     if {RESPONSE, *BASELINE_COLUMNS} <= known:
         return True

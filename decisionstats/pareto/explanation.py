@@ -10,11 +10,12 @@ from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.compiled import announce_compilation
 from decisionstats._numerics.gp import process as gp
 from decisionstats._numerics.gp.kernels import KERNELS
-from decisionstats._numerics.pareto.front import judge, sweep_front
-from decisionstats._numerics.pareto.labelling import JudgedGame
+from decisionstats._numerics.pareto.candidates import Field
+from decisionstats._numerics.pareto.front import sweep_front
+from decisionstats._numerics.pareto.game import JudgedGame, Rule
 from decisionstats.dataset.schema import is_maximizing, require_dataset, with_all_dims
 from decisionstats.errors import DataError, require_choice, require_count
-from decisionstats.pareto.clicks import checked_games, clicks_of
+from decisionstats.pareto.clicks import clicks_of, label_clicks
 from decisionstats.pareto.settings import Settings
 from decisionstats.results import Result, Summary, format_table, result
 
@@ -33,6 +34,8 @@ class DecisionExplanation(Result):
     title: str
     settings: Settings
     pareto: bool
+    pareto_cell: bool
+    habit: float
     chance: float
     kernel: str
     kernels: pd.DataFrame
@@ -51,7 +54,8 @@ class DecisionExplanation(Result):
         return Summary(
             f"{self.title}: {verdict}\n"
             f"Its smallest squared distance to a front is {self.kernels['distance'].min():.3g}, {side} the "
-            f"threshold. A random click would be Pareto {self.chance:.1%} of the time.\n\n"
+            f"threshold. The player's score-blind twin would be Pareto here {self.habit:.1%} of the time, "
+            f"and a random click {self.chance:.1%}.\n\n"
             f"{format_table(self.kernels)}\n\nSettings: {self.settings.describe()}"
         )
 
@@ -97,73 +101,90 @@ def explain_decision(
     names = chosen.kernel_names
     require_choice("kernel", kernel, (None, *names))
     title = f"User {user}, {function}, decision {iteration}"
-    game = _game_up_to(ds, str(user), str(function), iteration, chosen)
-    rule, n = chosen.rule(len(game.widths)), iteration - 1
+    player, place = _player_of(ds, str(user), str(function))
+    arrays = [array.to_numpy() for array in clicks_of(player, "explain_decision")]
+    rule = chosen.rule(player)
+    game = _game_up_to(arrays, place, iteration, rule)
+    field, n, strict = rule.fields[place], iteration - 1, not rule.scale_free
     fits = game.fits(rule, range(n, iteration))
-    gain, doubt, order = game.objectives(rule, n, fits)
-    distance, chance, _ = judge(gain, doubt, order, not rule.scale_free, rule.threshold)
+    improvement, uncertainty, order = (part[0] for part in game.objectives(rule, n, fits)[0])
+    labels = label_clicks(arrays, [rule], None, "Labelling")[0]
+    at = 0, place, n
+    distance = labels.distance[at]
 
-    shown = int(distance[0].argmin()) if kernel is None else names.index(kernel)
-    own = min(shown, doubt.shape[1] - 1)
-    on_front = np.zeros(gain.shape[-1], bool)
-    sweep_front(gain[0, shown], doubt[0, own], order[0, own], not rule.scale_free, on_front)
+    shown = int(distance.argmin()) if kernel is None else names.index(kernel)
+    own = min(shown, len(uncertainty) - 1)
+    on_front = np.zeros(improvement.shape[-1], bool)
+    sweep_front(improvement[shown], uncertainty[own], order[own], strict, on_front)
+    thetas, objective = fits[0, :, :-1], fits[0, :, -1]
+    *log_lengths, log_noise, power = thetas.T
     axes = [str(axis) for axis in ds["axis"].to_numpy()]
     sign = 1 if is_maximizing(ds) else -1
     kernels = pd.DataFrame(
         {
             "kernel": names,
-            "improvement": gain[0, :, -1],
-            "uncertainty": np.broadcast_to(doubt[0, :, -1], len(names)),
-            "distance": distance[0],
-            **{f"length_{axis}": np.exp(fits[0, :, place]) for place, axis in enumerate(axes)},
-            "noise": np.exp(fits[0, :, -3]),
-            "power": np.where([name == "power_exponential" for name in names], fits[0, :, -2], np.nan),
-            "fit": fits[0, :, -1],
+            "improvement": improvement[:, -1],
+            "uncertainty": np.broadcast_to(uncertainty[:, -1], len(names)),
+            "distance": distance,
+            **{f"length_{axis}": np.exp(length) for axis, length in zip(axes, log_lengths, strict=True)},
+            "noise": np.exp(log_noise),
+            "power": np.where([name == "power_exponential" for name in names], power, np.nan),
+            "fit": objective,
         }
     )
     return DecisionExplanation(
         title=title,
-        settings=chosen,
-        pareto=bool(distance.min() <= rule.threshold),
-        chance=float(chance[0]),
+        settings=chosen.settled(rule),
+        pareto=bool(distance.min() <= chosen.threshold),
+        pareto_cell=bool(labels.cell[at]),
+        habit=float(labels.habit[at]),
+        chance=float(labels.chance[at]),
         kernel=names[shown],
         kernels=kernels,
-        surface=sign * _expected_score(game, KERNELS.index(names[shown]), fits[0, shown, :-1], axes),
-        clicks=pd.DataFrame(game.lower + game.x * game.widths, columns=axes),
+        surface=sign * _expected_score(game, field, KERNELS.index(names[shown]), thetas[shown], axes),
+        clicks=pd.DataFrame(game.location, columns=axes),
         scores=sign * game.scores[:n],
-        points=pd.DataFrame({"improvement": gain[0, shown], "uncertainty": doubt[0, own], "front": on_front}),
+        points=pd.DataFrame(
+            {"improvement": improvement[shown], "uncertainty": uncertainty[own], "front": on_front}
+        ),
     )
 
 
-def _game_up_to(ds: xr.Dataset, user: str, function: str, iteration: int, settings: Settings) -> JudgedGame:
-    """The game, ending at the decision to explain."""
-    require_count("iteration", iteration)
-    if iteration <= settings.warmup:
-        raise DataError(f"The first {settings.warmup} decisions get no label; choose a later iteration.")
-    ds, picks = with_all_dims(ds), {}
+def _player_of(ds: xr.Dataset, user: str, function: str) -> tuple[xr.Dataset, int]:
+    """All the user's games, which their twin needs, and the position of this one."""
+    ds, places = with_all_dims(ds), []
     for dim, name in (("user", user), ("function", function)):
         known = [str(label) for label in ds[dim].to_numpy()]
         if name not in known:
             raise DataError(f"There is no {dim} {name!r}; the first are {', '.join(known[:10])}.")
-        picks[dim] = [known.index(name)]
-    clicks = clicks_of(ds.isel(picks).isel(iteration=slice(iteration)), "explain_decision")
-    rule = settings.rule(ds.sizes["axis"])
-    game = JudgedGame(*(array[0] for array in checked_games([array.to_numpy() for array in clicks], [rule])))
+        places.append(known.index(name))
+    return ds.isel(user=[places[0]]), places[1]
+
+
+def _game_up_to(arrays: list[np.ndarray], function: int, iteration: int, rule: Rule) -> JudgedGame:
+    """The game, ending at the decision to explain."""
+    require_count("iteration", iteration)
+    if iteration <= rule.warmup:
+        raise DataError(f"The first {rule.warmup} decisions get no label; choose a later iteration.")
+    users, functions, location, score = arrays
+    game = JudgedGame(location[0, function, :iteration], score[0, function, :iteration], function)
     if game.end < iteration:
         raise DataError(
-            f"Decision {iteration} of user {user!r} on {function!r} has no label: only the first {game.end} "
-            "clicks of that game can be judged."
+            f"Decision {iteration} of user {str(users[0])!r} on {str(functions[function])!r} has no "
+            f"label: only the first {game.end} clicks of that game can be judged."
         )
     return game
 
 
-def _expected_score(game: JudgedGame, kernel: int, theta: Floats, axes: list[str]) -> xr.DataArray:
+def _expected_score(
+    game: JudgedGame, field: Field, kernel: int, theta: Floats, axes: list[str]
+) -> xr.DataArray:
     """The belief's mean over the first two axes, with any others held at the judged click."""
-    shown = axes[:2]
+    shown, x = axes[:2], field.to_unit_box(game.location)
     ticks = np.linspace(0, 1, SURFACE_POINTS)
-    points = np.repeat(game.x[-1][:, None], SURFACE_POINTS ** len(shown), axis=1)
+    points = np.repeat(x[-1][:, None], SURFACE_POINTS ** len(shown), axis=1)
     points[: len(shown)] = np.reshape(np.meshgrid(*[ticks] * len(shown), indexing="ij"), (len(shown), -1))
     y, centre, scale = gp.standardize(game.scores[:-1])
-    mean = centre + scale * gp.mean(gp.condition(game.x[:-1], y, kernel, theta), points)
-    coords = [(axis, game.lower[place] + ticks * game.widths[place]) for place, axis in enumerate(shown)]
+    mean = centre + scale * gp.mean(gp.condition(x[:-1], y, kernel, theta), points)
+    coords = [(axis, field.lower[place] + ticks * field.widths[place]) for place, axis in enumerate(shown)]
     return xr.DataArray(mean.reshape([SURFACE_POINTS] * len(shown)), coords)

@@ -18,11 +18,13 @@ from decisionstats._numerics.pareto.candidates import (
     listed_candidates,
 )
 from decisionstats.dataset.reading.boxes import EDGE_SLACK
-from decisionstats.dataset.schema import bounds_of, with_all_dims
+from decisionstats.dataset.schema import bounds_of, per_function, with_all_dims
 from decisionstats.dataset.task import fields_of, reach_of
 from decisionstats.errors import DataError
 
 MOST_CANDIDATES = 100_000
+# How a dataset records that boards were labelled on their tiles.
+ON_TILES = "tiles"
 
 
 def search_fields(ds: xr.Dataset, candidates: Any = None) -> list[Field]:
@@ -46,7 +48,8 @@ def _field(lower: Floats, upper: Floats, tiles: Floats, reach: float, candidates
     widths = np.where(upper > lower, upper - lower, np.nan)
     unit_reach = None if math.isinf(reach) or np.isnan(widths).any() else reach / widths
     if (tiles > 0).all():
-        return Field(lower, widths, board_candidates(tiles.astype(np.int64), unit_reach), is_board=True)
+        counts = tiles.astype(np.int64)
+        return Field(lower, widths, board_candidates(counts, unit_reach), counts)
     if np.isscalar(candidates):
         return Field(lower, widths, _grid(len(lower), int(candidates), unit_reach))  # type: ignore[arg-type]
     listed = _listed_points(candidates, len(lower))
@@ -93,3 +96,17 @@ def _require_few(count: int) -> None:
             f"{count:,} candidates are more than the limit of {MOST_CANDIDATES:,}. Use fewer: a number "
             f"counts the cells along each axis, so the usual {PER_AXIS} gives {PER_AXIS**2} on two axes."
         )
+
+
+def describe_task(ds: xr.Dataset) -> str:
+    """What the labels took from the task, such as "A board of 8 × 8 tiles."; empty for a plain field."""
+    sentences = []
+    if "tiles" in ds:
+        tiles = per_function(with_all_dims(ds), "tiles").fillna(0).to_numpy().astype(int)
+        boards = np.unique(tiles[(tiles > 0).all(axis=1)], axis=0)
+        if len(boards) and str(ds.attrs.get("pareto_candidates")) == ON_TILES:
+            sizes = ", ".join(" × ".join(map(str, board)) for board in boards)
+            sentences.append(f"The clicks lie on a board ({sizes}), so its tiles are the candidates.")
+    if math.isfinite(reach := reach_of(ds)):
+        sentences.append(f"Only places within {reach:g} of the previous click are candidates.")
+    return " ".join(sentences)

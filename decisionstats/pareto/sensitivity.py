@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.gp.kernels import KERNELS
+from decisionstats._numerics.pareto.game import Rule
 from decisionstats._numerics.pareto.objectives import UNCERTAINTIES
 from decisionstats.dataset.frames import as_frame
 from decisionstats.dataset.schema import DIMS, observed, require_dataset, with_all_dims
 from decisionstats.errors import DataError, require_choice, require_level
-from decisionstats.pareto.clicks import clicks_of, label_clicks
+from decisionstats.pareto.clicks import clicks_of, judged_games, label_clicks
 from decisionstats.pareto.labels import is_pareto
-from decisionstats.pareto.rates import SHARES, grouping, in_percent, rate_table
+from decisionstats.pareto.rates import BASELINES, SHARES, compared_columns, grouping, in_percent, rate_table
 from decisionstats.pareto.settings import CONVENTIONS, Settings
 from decisionstats.results import Result, Summary, format_table, result
 
@@ -37,7 +37,8 @@ class LabelSensitivity(Result):
 
     table: pd.DataFrame
     by: tuple[str, ...]
-    baseline: Settings
+    settings: Settings
+    baseline: str
     level: float
 
     def tidy(self) -> pd.DataFrame:
@@ -46,29 +47,20 @@ class LabelSensitivity(Result):
 
     def summary(self) -> Summary:
         """The rates in percent."""
-        shown = [
-            "setting",
-            "value",
-            *self.by,
-            "rate",
-            "chance",
-            "excess",
-            "conf_low",
-            "conf_high",
-            "agreement",
-        ]
+        compared = [*compared_columns(self.baseline), "excess", "conf_low", "conf_high"]
+        shown = ["setting", "value", *self.by, *compared, "agreement"]
         return Summary(
             "Pareto decisions in percent, changing one setting at a time\n\n"
             f"{format_table(in_percent(self.table[shown], [*SHARES, 'agreement']))}\n\n"
-            f"Baseline: {self.baseline.describe()}.\n{100 * self.level:g}% t intervals for the excess, over "
-            "players. Agreement is the share of labels that equal the baseline's."
+            f"Baseline: {self.settings.describe()}.\n{100 * self.level:g}% t intervals for the excess over "
+            f"{self.baseline}, over players. Agreement is the share of labels that equal the baseline's."
         )
 
     def plot(self, ax: Any = None) -> Any:
-        """Each variant's rate and chance, beside its agreement with the baseline. `ax` takes two axes."""
+        """Each variant's rate and baseline, beside its agreement with the baseline. `ax` takes two axes."""
         from decisionstats.plots.pareto import plot_sensitivity
 
-        return plot_sensitivity(self.table, self.by, self.level, ax)
+        return plot_sensitivity(self.table, self.by, self.level, self.baseline, ax)
 
 
 def label_sensitivity(
@@ -76,6 +68,7 @@ def label_sensitivity(
     by: str | Sequence[str] | None = None,
     *,
     vary: Mapping[str, Sequence[Any]] | None = None,
+    baseline: str = "habit",
     level: float = 0.95,
     workers: int | None = None,
 ) -> LabelSensitivity:
@@ -84,13 +77,15 @@ def label_sensitivity(
     Parameters
     ----------
     ds : xarray.Dataset
-        Decisions. The baseline is the settings that labelled them, or the defaults.
+        Decisions. The first row has the settings that labelled them, or the defaults.
     by : str or sequence of str, optional
         What to group the rates by, as in `pareto_rates`.
     vary : dict, optional
         The values to try for any of `kernels`, `uncertainty`, `candidates`, `threshold`, `prior` and
         `convention`; by default a few of each. The convention "paper_rescaled" is the paper's, with
         distances rescaled to [0, 1] within each function before the threshold.
+    baseline : {"habit", "chance"}
+        What the excess is measured from, as in `pareto_rates`.
     level : float
         The intervals' confidence level.
     workers : int, optional
@@ -111,29 +106,40 @@ def label_sensitivity(
     """
     require_dataset(ds, "label_sensitivity")
     require_level(level)
-    groups, baseline = grouping(ds, by), Settings.of(ds, {})
-    if taken := {"setting", "value", "agreement"}.intersection(groups):
-        raise DataError(
-            f"by={taken.pop()!r} is also a column of the result; rename the variable to group by it."
-        )
-    variants = _variants(baseline, VARIATIONS if vary is None else vary)
+    require_choice("baseline", baseline, tuple(BASELINES))
+    groups, settings = grouping(ds, by, taken=("setting", "value", "agreement")), Settings.of(ds, {})
     arrays = [array.to_numpy() for array in clicks_of(ds, "label_sensitivity")]
-    rules = [settings.rule(ds.sizes["axis"]) for _, _, settings in variants]
+    standard = settings.rule(ds)
+    settings = settings.settled(standard)
+    if vary is None:  # a board's candidates are not a matter of choice
+        vary = {
+            name: values
+            for name, values in VARIATIONS.items()
+            if name != "candidates" or settings.candidates is not None
+        }
+    variants = _variants(settings, vary)
+    # Rules with the very same fields share their twins.
+    rules = [
+        changed.rule(ds) if setting == "candidates" else replace(changed.rule(ds), fields=standard.fields)
+        for setting, _, changed in variants
+    ]
+    for place, (_, value, _) in enumerate(variants):
+        if value == RESCALED:
+            rules[place] = _rescaled_within_functions(arrays, rules[place], workers)
     results = label_clicks(arrays, rules, workers, "Relabelling")
 
     rows = as_frame(ds, [*groups, "user"])
     real = observed(with_all_dims(ds)).transpose(*DIMS).to_numpy()
     tables, first = [], None
-    for (setting, value, settings), labels in zip(variants, results, strict=True):
-        distance, chance, threshold = labels.distance.min(axis=-1), labels.chance, settings.threshold
-        if value == RESCALED:
-            chance, threshold = _rescale_within_functions(arrays, distance, settings, workers)
-        pareto = is_pareto(distance, threshold)[real]
+    for (setting, value, _), rule, labels in zip(variants, rules, results, strict=True):
+        pareto = is_pareto(labels.distance.min(axis=-1), rule.thresholds[:, None])[real]
         first = pareto if first is None else first
-        labelled = rows.assign(pareto=pareto, chance=chance[real])
-        table = rate_table(labelled, groups, level, agreement=pareto == first)
+        labelled = rows.assign(
+            pareto=pareto, pareto_cell=labels.cell[real], habit=labels.habit[real], chance=labels.chance[real]
+        )
+        table = rate_table(labelled, groups, level, baseline, agreement=pareto == first)
         tables.append(table.assign(setting=setting, value=value)[["setting", "value", *table.columns]])
-    return LabelSensitivity(pd.concat(tables, ignore_index=True), groups, baseline, level)
+    return LabelSensitivity(pd.concat(tables, ignore_index=True), groups, settings, baseline, level)
 
 
 def _variants(baseline: Settings, vary: Mapping[str, Sequence[Any]]) -> list[tuple[str, str, Settings]]:
@@ -150,22 +156,15 @@ def _variants(baseline: Settings, vary: Mapping[str, Sequence[Any]]) -> list[tup
             change: dict[str, Any] = {setting: "paper" if rescaled else value}
             settings = replace(baseline, **change)
             if rescaled or settings.to_attrs() != baseline.to_attrs():
-                listed = setting == "candidates" and settings.per_axis is None
-                words = f"{len(value)} listed" if listed else ", ".join(map(str, np.ravel(value)))
+                words = ", ".join(map(str, np.ravel(value)))
+                if setting == "candidates":
+                    words = settings.describe_candidates()
                 variants.append((setting, words, settings))
     return variants
 
 
-def _rescale_within_functions(
-    arrays: list[np.ndarray], distance: Floats, settings: Settings, workers: int | None
-) -> tuple[Floats, Any]:
-    """`chance` and each function's threshold: rescaling its distances amounts to moving that threshold."""
-    chance, thresholds = np.full_like(distance, np.nan), np.zeros((distance.shape[1], 1))
-    for place in np.flatnonzero(~np.isnan(distance).all(axis=(0, 2))):
-        low, high = np.nanmin(distance[:, place]), np.nanmax(distance[:, place])
-        thresholds[place] = threshold = low + settings.threshold * (high - low)
-        rule = replace(settings, threshold=threshold).rule(arrays[-1].shape[-1])
-        chance[:, [place]] = label_clicks([array[:, [place]] for array in arrays], [rule], workers, None)[
-            0
-        ].chance
-    return chance, thresholds
+def _rescaled_within_functions(arrays: list[np.ndarray], rule: Rule, workers: int | None) -> Rule:
+    """Rescaling a function's distances to [0, 1] amounts to moving its threshold."""
+    distance = judged_games(arrays, [rule], workers, "Rescaling").labels[0].distance.min(axis=-1)
+    low, high = np.fmin.reduce(distance, axis=(0, 2)), np.fmax.reduce(distance, axis=(0, 2))
+    return replace(rule, thresholds=np.nan_to_num(low + rule.thresholds * (high - low)))

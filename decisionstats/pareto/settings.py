@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Any
 
@@ -10,15 +10,15 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.gp.kernels import KERNELS
-from decisionstats._numerics.pareto.candidates import candidate_count, unit_candidates
-from decisionstats._numerics.pareto.labelling import Rule
+from decisionstats._numerics.pareto.candidates import PER_AXIS
+from decisionstats._numerics.pareto.game import Rule
 from decisionstats._numerics.pareto.objectives import UNCERTAINTIES
+from decisionstats.dataset.task import given_of
 from decisionstats.errors import DataError, require_choice, require_count
+from decisionstats.pareto.fields import ON_TILES, search_fields
 
 CONVENTIONS = ("scale_free", "paper")
-MOST_CANDIDATES = 100_000
 PREFIX = "pareto_"
 
 
@@ -30,7 +30,7 @@ class Settings:
     kernels: str | Sequence[str] = KERNELS
     uncertainty: str = "inverse_distance"
     threshold: float = 1e-4
-    candidates: int | ArrayLike = 30
+    candidates: int | ArrayLike | None = None
     warmup: int = 3
     prior: bool = True
 
@@ -54,46 +54,41 @@ class Settings:
 
     @property
     def per_axis(self) -> Any:
-        """The grid's cells along an axis, or None where the candidates are listed."""
+        """The grid's cells along an axis, or None where the candidates are listed or left to the task."""
         return self.candidates if np.isscalar(self.candidates) else None
 
-    def rule(self, axes: int) -> Rule:
-        """These settings in the engine's terms, for a task with this many axes."""
+    def rule(self, ds: xr.Dataset) -> Rule:
+        """These settings in the engine's terms, for this dataset's task."""
+        search = search_fields(ds, self.candidates)
         return Rule(
             kernels=np.array([KERNELS.index(name) for name in self.kernel_names]),
             prior=bool(self.prior),
             uncertainty=UNCERTAINTIES.index(self.uncertainty),
             scale_free=self.convention == "scale_free",
-            threshold=float(self.threshold),
-            warmup=int(self.warmup),
-            candidates=self._candidate_points(axes),
-            unit_candidates=self.per_axis is not None,
+            warmup=max(int(self.warmup), given_of(ds)),
+            fields=search,
+            thresholds=np.full(len(search), float(self.threshold)),
         )
 
-    def _candidate_points(self, axes: int) -> Floats:
-        if self.per_axis is not None:
-            _require_few_candidates(candidate_count(axes, int(self.per_axis)))
-            return unit_candidates(axes, int(self.per_axis))
-        remedy = f"give candidates as a number of cells an axis, or as rows of {axes} finite coordinates"
-        try:
-            points = np.asarray(self.candidates, dtype=float)
-        except (TypeError, ValueError) as error:
-            raise DataError(f"The candidates are not numbers; {remedy}.") from error
-        points = points[:, None] if points.ndim == 1 and axes == 1 else points
-        if points.ndim != 2 or points.shape[1] != axes or len(points) < 2 or not np.isfinite(points).all():
-            raise DataError(f"Candidates of shape {points.shape} cannot be used; {remedy}, at least two.")
-        _require_few_candidates(len(points))
-        return np.array(points.T, order="C")
+    def settled(self, rule: Rule) -> "Settings":
+        """With the default candidates spelled out, unless they are a board's tiles."""
+        is_open = self.candidates is None and not any(field.is_board for field in rule.fields)
+        return replace(self, candidates=PER_AXIS) if is_open else self
 
     def to_attrs(self) -> dict[str, Any]:
         """Flat values that netCDF and Zarr can hold."""
-        listed = self.per_axis is None
+        if self.candidates is None:
+            candidates: Any = ON_TILES
+        elif self.per_axis is None:
+            candidates = np.ravel(self.candidates).astype(float).tolist()
+        else:
+            candidates = int(self.per_axis)
         values = {
             "convention": self.convention,
             "kernels": " ".join(self.kernel_names),
             "uncertainty": self.uncertainty,
             "threshold": float(self.threshold),
-            "candidates": np.ravel(self.candidates).astype(float).tolist() if listed else int(self.per_axis),
+            "candidates": candidates,
             "warmup": int(self.warmup),
             "prior": int(self.prior),
         }
@@ -113,23 +108,23 @@ class Settings:
         recorded = {name: ds.attrs[PREFIX + name] for name in names if PREFIX + name in ds.attrs}
         if "kernels" in recorded:
             recorded["kernels"] = recorded["kernels"].split()
-        if np.ndim(recorded.get("candidates", 0)):
+        if isinstance(recorded.get("candidates"), str):
+            recorded["candidates"] = None
+        elif np.ndim(recorded.get("candidates", 0)):
             recorded["candidates"] = np.reshape(recorded["candidates"], (-1, ds.sizes["axis"]))
         return cls(**{**recorded, **changes})
 
     def describe(self) -> str:
         """One line for a summary."""
         kernels = "all five" if len(self.kernel_names) == len(KERNELS) else ", ".join(self.kernel_names)
-        candidates = self.per_axis or f"{len(np.asarray(self.candidates))} listed"
         return (
             f"convention {self.convention}; kernels {kernels}; uncertainty {self.uncertainty}; threshold "
-            f"{self.threshold:g}; candidates {candidates}; warm-up {self.warmup}; prior {bool(self.prior)}"
+            f"{self.threshold:g}; candidates {self.describe_candidates()}; warm-up {self.warmup}; "
+            f"prior {bool(self.prior)}"
         )
 
-
-def _require_few_candidates(count: int) -> None:
-    if count > MOST_CANDIDATES:
-        raise DataError(
-            f"{count:,} candidates are more than the limit of {MOST_CANDIDATES:,}. Use fewer: a number "
-            "counts the cells along each axis, so the default candidates=30 gives 900 on two axes."
-        )
+    def describe_candidates(self) -> str:
+        """Such as "30" or "64 listed"."""
+        if self.candidates is None:
+            return "the board's tiles"
+        return str(self.per_axis or f"{len(np.asarray(self.candidates))} listed")

@@ -76,8 +76,12 @@ def _draw_surface(ax: Axes, surface: xr.DataArray, clicks: pd.DataFrame) -> None
 
 
 def _draw_objectives(ax: Axes, points: pd.DataFrame, units: str) -> None:
-    gain, doubt, front = (points[name].to_numpy() for name in ("improvement", "uncertainty", "front"))
-    ax.scatter(gain[:-1], doubt[:-1], s=6, color=style.GREY, alpha=0.4, linewidths=0, label="candidates")
-    ax.scatter(gain[front], doubt[front], s=16, color=style.PARETO, label="Pareto front")
-    ax.scatter(gain[-1], doubt[-1], **DECISION)
+    improvement, uncertainty, front = (
+        points[name].to_numpy() for name in ("improvement", "uncertainty", "front")
+    )
+    ax.scatter(
+        improvement[:-1], uncertainty[:-1], s=6, color=style.GREY, alpha=0.4, linewidths=0, label="candidates"
+    )
+    ax.scatter(improvement[front], uncertainty[front], s=16, color=style.PARETO, label="Pareto front")
+    ax.scatter(improvement[-1], uncertainty[-1], **DECISION)
     ax.set(xlabel=f"improvement ({units})", ylabel=f"uncertainty ({units})")

@@ -10,7 +10,7 @@ def test_explanations_repeat_the_stored_labels(clicks, options):
     for iteration in (4, 13, 20):
         why = dst.explain_decision(ds, "sim02", "branin", iteration)
         stored = ds.sel(user="sim02", function="branin", iteration=iteration)
-        assert (why.pareto, why.chance) == (stored.pareto, stored.chance)
+        assert (why.pareto, why.chance, why.habit) == (stored.pareto, stored.chance, stored.habit)
         np.testing.assert_array_equal(why.tidy()["distance"], stored.kernel_distance)
         assert ("not Pareto" in why.summary()) != why.pareto
 

@@ -15,7 +15,7 @@ from sklearn.gaussian_process.kernels import RBF
 import decisionstats as dst
 from tests.pareto import plain_labels
 
-LABELS = ["pareto", "distance", "chance", "dominated"]
+LABELS = ["pareto", "front_distance", "chance", "dominated", "pareto_cell"]
 
 
 def uniform_game(seed, n=12, axes=2):
@@ -47,7 +47,9 @@ def test_labels_follow_the_plain_definition_at_the_fitted_parameters(clicks, con
         }
         expected = plain_labels.label(*plain_labels.history(ds, *place), thetas, convention, uncertainty, 12)
         ours = ds.sel(user=place[0], function=place[1], iteration=place[2])
-        assert [ours.distance, ours.chance, ours.dominated] == pytest.approx(expected, rel=1e-4, abs=1e-9)
+        assert [ours.front_distance, ours.chance, ours.dominated] == pytest.approx(
+            expected, rel=1e-4, abs=1e-9
+        )
 
 
 @settings(max_examples=8)
@@ -78,7 +80,7 @@ def test_later_clicks_and_the_decisions_own_score_never_matter(games, seed, cut)
     (x, scores), (other_x, other_scores) = uniform_game(seed), uniform_game(seed + 1, 30)
     changed = np.vstack([x[:cut], other_x[cut:]]), np.append(scores[: cut - 1], 9 * other_scores[cut - 1 :])
     ds = dst.add_history(dst.label_pareto(games((x, scores), changed), candidates=8))
-    earlier = ds.drop_vars(["score", "lower", "upper"]).isel(iteration=slice(cut))
+    earlier = ds.drop_vars(["score", "lower", "upper", "habit"]).isel(iteration=slice(cut))
     xr.testing.assert_equal(earlier.isel(user=0, drop=True), earlier.isel(user=1, drop=True))
 
 
@@ -89,7 +91,11 @@ def test_minimising_negates_the_scores(games):
 
 
 def test_random_clickers_score_their_chance(games):
-    overall = dst.pareto_rates(dst.label_pareto(games(*map(uniform_game, range(400))))).tidy().iloc[0]
+    overall = (
+        dst.pareto_rates(dst.label_pareto(games(*map(uniform_game, range(400)))), baseline="chance")
+        .tidy()
+        .iloc[0]
+    )
     assert overall.std_error < 0.007
     assert abs(overall.excess) < 3 * overall.std_error
 
@@ -105,7 +111,10 @@ def test_an_upper_confidence_bound_clicker_scores_far_above_chance(games):
             x = np.vstack([x, options[np.argmax(mean + sd)]])
         return x, np.sin(6 * x).sum(axis=1)
 
-    assert dst.pareto_rates(dst.label_pareto(games(*map(play, range(12))))).tidy().conf_low[0] > 0.4
+    assert (
+        dst.pareto_rates(dst.label_pareto(games(*map(play, range(12)))), baseline="chance").tidy().conf_low[0]
+        > 0.4
+    )
 
 
 @pytest.mark.parametrize("prior", [True, False])
@@ -134,7 +143,9 @@ def test_a_missing_score_stops_the_labels_and_says_so(games):
     whole = games(uniform_game(0))
     with pytest.warns(dst.DecisionStatsWarning, match="6 decisions got no label.*'u0'.*iteration 7"):
         ds = dst.label_pareto(whole.assign(score=whole.score.where(whole.iteration != 6)))
-    xr.testing.assert_equal(ds.distance, dst.label_pareto(whole).distance.where(whole.iteration <= 6))
+    xr.testing.assert_equal(
+        ds.front_distance, dst.label_pareto(whole).front_distance.where(whole.iteration <= 6)
+    )
 
 
 @pytest.mark.parametrize(("n", "axes"), [(10, 1), (12, 10), (70, 2)])
@@ -163,7 +174,7 @@ def test_noisy_grid_choices_are_labelled_without_warnings(real_data, recwarn):
         bounds=[(-0.5, 7.5)] * 2,
     )
     labels = dst.label_pareto(ds, candidates=8)
-    assert np.isfinite(labels.distance).sum() == 51_600 * 17 // 20
+    assert np.isfinite(labels.front_distance).sum() == 51_600 * 17 // 20
     assert not recwarn.list
 
 
@@ -189,7 +200,7 @@ def test_relabelling_a_table_of_labels_puts_the_new_ones_under_the_usual_names(c
 def test_a_studys_own_distance_column_survives(clicks):
     rows = dst.to_frame(clicks).assign(distance=lambda rows: rows.index * 1.5)
     ds = dst.label_pareto(dst.read_decisions(rows, location=["x1", "x2"], bounds="benchmark"))
-    assert dst.to_frame(ds)["distance_original"].tolist() == rows["distance"].tolist()
+    assert dst.to_frame(ds)["distance"].tolist() == rows["distance"].tolist()
 
 
 @pytest.mark.parametrize(
@@ -216,7 +227,7 @@ def test_bad_settings_name_the_remedy(clicks, options, message):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda ds: ds.drop_vars("location"), "read_decisions"),
+        (lambda ds: ds.drop_vars("location"), "location="),
         (lambda ds: ds.isel(iteration=slice(2, None)), "first decision"),
         (lambda ds: ds.assign(location=ds.location * 50), "outside.*'sim01'"),
         (lambda ds: ds.assign(upper=ds.lower), "outside"),

@@ -10,7 +10,7 @@ def test_rates_are_t_tests_over_players(labelled):
     ragged = labelled.where((labelled.iteration < 9) | (labelled.user > "sim10"))
     table = dst.pareto_rates(ragged, by="function", level=0.9).tidy()
     assert table["function"].tolist() == labelled.function.to_numpy().tolist()
-    test = stats.ttest_1samp((ragged.pareto - ragged.chance).mean("iteration"), 0)
+    test = stats.ttest_1samp((ragged.pareto_cell - ragged.habit).mean("iteration"), 0)
     np.testing.assert_allclose(table["rate"], ragged.pareto.mean("iteration").mean("user"))
     np.testing.assert_allclose(table[["statistic", "p_value"]].T, [test.statistic, test.pvalue])
     np.testing.assert_allclose(table[["conf_low", "conf_high"]].T, test.confidence_interval(0.9))
@@ -24,7 +24,7 @@ def test_groups_keep_their_order_and_a_missing_group_is_shown():
     rates = dst.pareto_rates(rows, by="arm")
     assert rates.tidy()[["n_users", "rate"]].to_numpy().tolist() == [[2, 0.5], [1, 1], [2, 0]]
     assert rates.tidy()["excess"].isna().all()
-    assert "no chance rate" in rates.summary()
+    assert "no baseline" in rates.summary()
     assert "one player" in rates.summary()
     assert rates.plot().get_xlabel() == "Pareto decisions"
 
@@ -37,7 +37,7 @@ def test_any_grouping_is_tabled_and_drawn(labelled, by, rows):
     assert len(rates.tidy()) == rows
     assert rates.tidy()["n_decisions"].sum() == 39 * 170
     drawn = rates.plot().lines[0].get_data()[by == "iteration"]
-    np.testing.assert_array_equal(drawn, rates.tidy()["rate"])
+    np.testing.assert_allclose(drawn, rates.tidy()["cell_rate"], atol=1e-12)
 
 
 def test_labels_may_be_words(labelled):
@@ -49,13 +49,13 @@ def test_labels_may_be_words(labelled):
 def test_bad_input_names_the_remedy(labelled, clicks):
     for data, by, message in [
         (clicks, None, "Run label_pareto"),
-        (labelled, "functoin", "has user, function"),
+        (labelled, "functoin", "Did you mean .function."),
         (labelled, "chance", "rename"),
         (labelled.isel(iteration=slice(3)), None, "warm-up"),
         (labelled.mean("iteration"), None, "to_dataframe"),
-        (labelled.assign(pareto=(labelled.distance < 0.01) * 1.0), None, "threshold 0.0001"),
+        (labelled.assign(pareto=(labelled.front_distance < 0.01) * 1.0), None, "threshold 0.0001"),
         (labelled[["pareto"]] * 2, None, "not among the values"),
-        (labelled.assign(chance=labelled.chance.where(labelled.iteration > 4)), None, "390 labelled"),
+        (labelled.assign(habit=labelled.habit.where(labelled.iteration > 4)), None, "390 labelled"),
     ]:
         with pytest.raises(dst.DataError, match=message):
             dst.pareto_rates(data, by)

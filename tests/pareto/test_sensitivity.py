@@ -19,7 +19,7 @@ def test_each_variant_equals_labelling_from_scratch(clicks):
         ds = dst.label_pareto(clicks, **{"candidates": 10, setting: value})
         rows, expected = table[table["setting"] == setting], dst.pareto_rates(ds, "function").tidy()
         np.testing.assert_allclose(
-            rows[["rate", "chance", "conf_low"]], expected[["rate", "chance", "conf_low"]]
+            rows[["rate", "chance", "habit", "conf_low"]], expected[["rate", "chance", "habit", "conf_low"]]
         )
         same = (ds.pareto == baseline.pareto).sum(["user", "iteration"]) / 51
         np.testing.assert_allclose(rows["agreement"], same)
@@ -27,7 +27,7 @@ def test_each_variant_equals_labelling_from_scratch(clicks):
 
 def test_rescaled_distances_are_the_papers(clicks):
     table = dst.label_sensitivity(clicks, "function", vary={"convention": ["paper", "paper_rescaled"]}).tidy()
-    distance, within = dst.label_pareto(clicks, convention="paper").distance, ["user", "iteration"]
+    distance, within = dst.label_pareto(clicks, convention="paper").front_distance, ["user", "iteration"]
     rescaled = (distance - distance.min(within)) / (distance.max(within) - distance.min(within))
     ours = table[table["value"] == "paper_rescaled"]
     np.testing.assert_allclose(ours["rate"], (rescaled <= 1e-4).sum(within) / 51)

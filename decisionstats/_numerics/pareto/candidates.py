@@ -7,6 +7,7 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.boards import TILE_SLACK
+from decisionstats._numerics.compiled import compiled
 
 PER_AXIS = 30
 MOST_TILES = 10_000
@@ -62,11 +63,18 @@ class Field:
     lower: Floats
     widths: Floats
     candidates: Candidates
-    is_board: bool = False
+    tiles: Ints | None = None
+
+    @property
+    def is_board(self) -> bool:
+        return self.tiles is not None
 
     def to_unit_box(self, location: Floats) -> Floats:
-        """(…, axis) locations, from 0 to 1 on each axis."""
-        return np.ascontiguousarray((location - self.lower) / self.widths)
+        """(…, axis) locations, from 0 to 1 on each axis. On a board, exactly their tiles' centres."""
+        unit = (location - self.lower) / self.widths
+        if self.tiles is not None:
+            unit = (np.floor(unit * self.tiles) + 0.5) / self.tiles
+        return np.ascontiguousarray(unit)
 
 
 def field_candidates(axes: int, per_axis: int = PER_AXIS, reach: Floats | None = None) -> Candidates:
@@ -97,9 +105,27 @@ def listed_candidates(points: Floats, reach: Floats | None = None) -> Candidates
     )
 
 
+@compiled
+def nearest_candidates(points: Floats, clicks: Floats) -> tuple[Ints, Floats]:
+    """For each (click, axis) location, the position of the nearest (axis, m) point, and its distance."""
+    nearest, distance = np.zeros(len(clicks), np.int64), np.empty(len(clicks))
+    squares = np.empty(points.shape[1])
+    for click in range(len(clicks)):
+        squares.fill(0.0)
+        for axis in range(len(points)):
+            for i in range(len(squares)):
+                squares[i] += (points[axis, i] - clicks[click, axis]) ** 2
+        least = math.inf
+        for i in range(len(squares)):
+            if squares[i] < least:
+                nearest[click], least = i, squares[i]
+        distance[click] = math.sqrt(least)
+    return nearest, distance
+
+
 def nearest_candidate(points: Floats, click: Floats) -> int:
-    """The position of the (axes, m) point that is nearest to the click."""
-    return int(((points - click[:, None]) ** 2).sum(axis=0).argmin())
+    """The position of the (axis, m) point that is nearest to one click."""
+    return int(nearest_candidates(points, np.array(click, ndmin=2))[0][0])
 
 
 def candidate_count(axes: int, per_axis: int) -> int:

@@ -1,8 +1,8 @@
 """The Pareto front of two objectives, and how far points lie from it.
 
-`gain` and `doubt` (improvement and uncertainty) hold the m candidates and then the decision.
-`order` lists the candidates by rising doubt. Under `strict`, a point dominates another only if it is
-better on both objectives; otherwise it is enough to be as good on both and better on one.
+`improvement` and `uncertainty` hold the m candidates and then the decision. `order` lists the candidates
+by rising uncertainty. A point dominates another if it is as good on both objectives and better on one;
+under `strict`, only if it is better on both.
 """
 
 import math
@@ -12,10 +12,13 @@ import numpy as np
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.compiled import compiled, compiler
 
+# The rows of a front.
+IMPROVEMENT, UNCERTAINTY = 0, 1
+
 
 @compiler(fastmath={"nnan", "nsz"})
 def rescale(values: Floats) -> None:
-    """Map the candidates onto [0, 1], and the decision with them. Rounding lets true ties tie."""
+    """v ← (v − low) / (high − low) over the candidates, to 9 decimals so that true ties tie; 0 if flat."""
     low = high = values[0]
     for i in range(len(values) - 1):
         low, high = min(low, values[i]), max(high, values[i])
@@ -25,93 +28,125 @@ def rescale(values: Floats) -> None:
 
 
 @compiled
-def sweep_front(gain: Floats, doubt: Floats, order: Ints, strict: bool, on_front: Bools) -> Floats:
-    """Mark the candidates that none dominates, and return their (gain, doubt) rows by falling doubt."""
+def sweep_front(
+    improvement: Floats, uncertainty: Floats, order: Ints, strict: bool, on_front: Bools
+) -> Floats:
+    """Mark the candidates that none dominates, and return them as columns, by falling uncertainty.
+
+    The sweep takes one level of uncertainty at a time, from the highest. A candidate is on the front if
+    no higher level improves as much as it does (strict: more), and, unless strict, none of its own level
+    improves more.
+    """
     front, size = np.empty((2, len(order))), 0
-    record = -math.inf  # the highest gain at a higher doubt
+    best_above = -math.inf  # the highest improvement among more uncertain candidates
     stop = len(order)
     while stop > 0:
-        start, level, top = stop - 1, doubt[order[stop - 1]], gain[order[stop - 1]]
-        while start > 0 and doubt[order[start - 1]] == level:
+        start = stop - 1
+        level, best_of_level = uncertainty[order[start]], improvement[order[start]]
+        while start > 0 and uncertainty[order[start - 1]] == level:
             start -= 1
-            top = max(top, gain[order[start]])
-        if top >= record:
+            best_of_level = max(best_of_level, improvement[order[start]])
+        if best_of_level >= best_above:
             for place in range(start, stop):
                 i = order[place]
-                if gain[i] >= record if strict else gain[i] == top and top > record:
+                if strict:
+                    is_dominated = best_above > improvement[i]
+                else:
+                    is_dominated = best_above >= improvement[i] or best_of_level > improvement[i]
+                if not is_dominated:
                     on_front[i] = True
-                    front[0, size], front[1, size] = gain[i], level
+                    front[IMPROVEMENT, size], front[UNCERTAINTY, size] = improvement[i], level
                     size += 1
-            record = top
+            best_above = best_of_level
         stop = start
     return front[:, :size]
 
 
 @compiled
-def judge_decision(gain: Floats, doubt: Floats, front: Floats, strict: bool) -> tuple[float, float]:
+def _squared_distance(front: Floats, point: int, improvement: float, uncertainty: float) -> float:
+    return (front[IMPROVEMENT, point] - improvement) ** 2 + (front[UNCERTAINTY, point] - uncertainty) ** 2
+
+
+@compiled
+def judge_decision(
+    improvement: Floats, uncertainty: Floats, front: Floats, strict: bool
+) -> tuple[float, float]:
     """The decision's squared distance to the front (0 if undominated), and the share that dominates it."""
-    own_gain, own_doubt, m = gain[-1], doubt[-1], len(gain) - 1
+    m = len(improvement) - 1
+    own_improvement, own_uncertainty = improvement[m], uncertainty[m]
     dominating = 0
+    # With & and | in place of `and` and `or`, this loop has no branches and vectorises.
     for i in range(m):
-        more_gain, more_doubt = gain[i] > own_gain, doubt[i] > own_doubt
-        no_worse = (gain[i] >= own_gain) & (doubt[i] >= own_doubt)
-        dominating += (more_gain & more_doubt) if strict else no_worse & (more_gain | more_doubt)
+        improves_more, is_more_uncertain = improvement[i] > own_improvement, uncertainty[i] > own_uncertainty
+        is_no_worse = (improvement[i] >= own_improvement) & (uncertainty[i] >= own_uncertainty)
+        if strict:
+            dominates = improves_more & is_more_uncertain
+        else:
+            dominates = is_no_worse & (improves_more | is_more_uncertain)
+        dominating += 1 if dominates else 0
     if dominating == 0:
         return 0.0, 0.0
     distance = math.inf
-    for j in range(front.shape[1]):
-        distance = min(distance, (front[0, j] - own_gain) ** 2 + (front[1, j] - own_doubt) ** 2)
+    for point in range(front.shape[1]):
+        distance = min(distance, _squared_distance(front, point, own_improvement, own_uncertainty))
     return distance, dominating / m
 
 
 @compiled
 def mark_near_front(
-    gain: Floats, doubt: Floats, order: Ints, front: Floats, threshold: float, near: Bools
+    improvement: Floats, uncertainty: Floats, order: Ints, front: Floats, threshold: float, near: Bools
 ) -> None:
-    """Also mark each candidate within a squared distance of `threshold` of the front."""
-    reach, size = math.sqrt(threshold) * (1 + 1e-6), front.shape[1]
-    # Tied doubts leave the gains unsorted, so search their running extremes.
-    least_gain, most_gain = np.full(size + 1, math.inf), np.full(size + 1, -math.inf)
-    for j in range(size):
-        least_gain[size - 1 - j] = min(least_gain[size - j], front[0, size - 1 - j])
-        most_gain[j + 1] = max(most_gain[j], front[0, j])
-    first = 0  # front points before this one have too much doubt to be in reach
+    """Also mark each candidate within a squared distance of `threshold` of a point of the front.
+
+    Only front points within √threshold on both objectives can qualify, and they form one short run.
+    """
+    radius, size = math.sqrt(threshold) * (1 + 1e-6), front.shape[1]
+    # Tied uncertainties leave the front's improvements unsorted, so search their running extremes.
+    least_from, most_before = np.full(size + 1, math.inf), np.full(size + 1, -math.inf)
+    for point in range(size):
+        most_before[point + 1] = max(most_before[point], front[IMPROVEMENT, point])
+    for point in range(size - 1, -1, -1):
+        least_from[point] = min(least_from[point + 1], front[IMPROVEMENT, point])
+
+    first = 0  # front points before this one are too uncertain to be near
     for place in range(len(order) - 1, -1, -1):
         i = order[place]
-        while first < size and front[1, first] > doubt[i] + reach:
+        while first < size and front[UNCERTAINTY, first] > uncertainty[i] + radius:
             first += 1
-        if near[i] or least_gain[first] > gain[i] + reach:
+        if near[i] or least_from[first] > improvement[i] + radius:
             continue
-        j, stride = first, size
-        while stride := stride // 2:  # skip the points with too little gain
-            if j + stride <= size and most_gain[j + stride] < gain[i] - reach:
-                j += stride
-        while least_gain[j] <= gain[i] + reach and not near[i] and front[1, j] >= doubt[i] - reach:
-            near[i] = (front[0, j] - gain[i]) ** 2 + (front[1, j] - doubt[i]) ** 2 <= threshold
-            j += 1
+        point, stride = first, size // 2
+        while stride > 0:  # skip the points that improve too little
+            if point + stride <= size and most_before[point + stride] < improvement[i] - radius:
+                point += stride
+            stride //= 2
+        while least_from[point] <= improvement[i] + radius:
+            if front[UNCERTAINTY, point] < uncertainty[i] - radius:
+                break
+            if _squared_distance(front, point, improvement[i], uncertainty[i]) <= threshold:
+                near[i] = True
+                break
+            point += 1
 
 
 @compiled
 def judge(
-    gain: Floats, doubt: Floats, order: Ints, strict: bool, threshold: float
-) -> tuple[Floats, Floats, Floats]:
-    """Each kernel's distance, `chance` and `dominated` for several decisions.
+    improvement: Floats, uncertainty: Floats, order: Ints, strict: bool, threshold: float
+) -> tuple[Floats, Floats, Bools]:
+    """For several decisions: each kernel's distance, the share that dominates, and the Pareto candidates.
 
-    Arrays are (decision, kernel, point). Kernels that share their doubt and order give them once.
+    Arrays are (decision, kernel, point). Kernels that share their uncertainty and order give them once.
+    A candidate is Pareto if it is so under any kernel.
     """
-    decisions, kernels, points = gain.shape
-    distance, chance, dominated = np.empty((decisions, kernels)), np.zeros(decisions), np.ones(decisions)
-    for step in range(decisions):
-        pareto = np.zeros(points - 1, np.bool_)
+    decisions, kernels, points = improvement.shape
+    distance, dominated = np.empty((decisions, kernels)), np.ones(decisions)
+    is_pareto = np.zeros((decisions, points - 1), np.bool_)
+    for decision in range(decisions):
         for kernel in range(kernels):
-            own = min(kernel, doubt.shape[1] - 1)
-            gains, doubts, rising = gain[step, kernel], doubt[step, own], order[step, own]
-            front = sweep_front(gains, doubts, rising, strict, pareto)
-            mark_near_front(gains, doubts, rising, front, threshold, pareto)
-            distance[step, kernel], share = judge_decision(gains, doubts, front, strict)
-            dominated[step] = min(dominated[step], share)
-        count = 0
-        for is_pareto in pareto:
-            count += is_pareto
-        chance[step] = count / len(pareto)
-    return distance, chance, dominated
+            own = min(kernel, uncertainty.shape[1] - 1)
+            first, second = improvement[decision, kernel], uncertainty[decision, own]
+            front = sweep_front(first, second, order[decision, own], strict, is_pareto[decision])
+            mark_near_front(first, second, order[decision, own], front, threshold, is_pareto[decision])
+            distance[decision, kernel], share = judge_decision(first, second, front, strict)
+            dominated[decision] = min(dominated[decision], share)
+    return distance, dominated, is_pareto

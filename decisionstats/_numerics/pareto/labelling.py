@@ -1,162 +1,175 @@
-"""From the clicks of many games to their distances from the Pareto front."""
+"""From the clicks of many players to their labels: first each game's fronts, then each player's twin."""
 
-import threading
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from decisionstats._numerics.arrays import Floats, Ints
-from decisionstats._numerics.gp.fitting import prior_mode
+from decisionstats._numerics.arrays import Bools, Floats
 from decisionstats._numerics.pareto.front import judge
-from decisionstats._numerics.pareto.objectives import fit_steps, objectives
+from decisionstats._numerics.pareto.game import JudgedGame, Rule, judgeable
+from decisionstats._numerics.pareto.twin import Path, twin_choices
 from decisionstats._numerics.threads import map_threads
 
-# Rough arithmetic steps in one compiled call: bounds its memory and the wait after Ctrl-C.
+# Rough arithmetic steps in one task: bounds its memory and the wait after Ctrl-C.
 WORK_AT_ONCE = 2_000_000
-MOST_TASKS = 2_000
-
-
-@dataclass(frozen=True, eq=False)
-class Rule:
-    """How decisions are judged. `candidates` is (axes, m), in the unit box if `unit_candidates`."""
-
-    kernels: Ints
-    prior: bool
-    uncertainty: int
-    scale_free: bool
-    threshold: float
-    warmup: int
-    candidates: Floats
-    unit_candidates: bool
 
 
 class Labels(NamedTuple):
-    """(game, iteration) arrays, the first two with a last axis of kernels. NaN where there is no label."""
+    """(user, function, iteration) arrays, the first two with a last axis of kernels. NaN where unlabelled."""
 
     distance: Floats
     fit: Floats
     chance: Floats
     dominated: Floats
+    cell: Floats
+    habit: Floats
 
 
-class JudgedGame:
-    """One game in the unit box, with higher scores better. Rules that need the same fits share them."""
+class _Piece(NamedTuple):
+    """Some of a game's decisions: those made after each of `steps` clicks."""
 
-    def __init__(self, location: Floats, scores: Floats, lower: Floats, upper: Floats) -> None:
-        self.lower, self.widths = lower, upper - lower
-        self.x = np.ascontiguousarray((location - lower) / self.widths)
-        self.scores = np.array(scores)
-        self.end = int(judgeable(location, scores).sum())
-        self._fits: dict[tuple[int, bool], list[Floats]] = {}
-
-    def candidates(self, rule: Rule) -> Floats:
-        """The rule's candidates in this game's unit box."""
-        if rule.unit_candidates:
-            return rule.candidates
-        return (rule.candidates - self.lower[:, None]) / self.widths[:, None]
-
-    def fits(self, rule: Rule, steps: range) -> Floats:
-        """(step, kernel, θ and objective) after each of these numbers of clicks."""
-        fits = np.empty((len(steps), len(rule.kernels), len(self.widths) + 3))
-        for k, kernel in enumerate(rule.kernels.tolist()):
-            path = self._fits.setdefault((kernel, rule.prior), [])
-            if (first := rule.warmup + len(path)) < steps.stop:
-                start = path[-1][:-1] if path else prior_mode(len(self.widths))
-                path.extend(fit_steps(self.x, self.scores, first, steps.stop, kernel, rule.prior, start))
-            fits[:, k] = path[steps.start - rule.warmup : steps.stop - rule.warmup]
-        return fits
-
-    def objectives(self, rule: Rule, first: int, fits: Floats) -> tuple[Floats, Floats, Ints]:
-        """Improvement, uncertainty and the candidates' order of uncertainty, from `first` clicks on."""
-        thetas, points = np.ascontiguousarray(fits[..., :-1]), self.candidates(rule)
-        widths = np.ones_like(self.widths) if rule.scale_free else self.widths
-        gain, doubt = objectives(
-            self.x,
-            self.scores,
-            first,
-            rule.kernels,
-            thetas,
-            points,
-            rule.uncertainty,
-            widths,
-            rule.scale_free,
-        )
-        return gain, doubt, np.argsort(doubt[..., :-1])
-
-    def batches(self, rule: Rule) -> Iterator[range]:
-        """The numbers of clicks after which a decision is judged, in runs short enough for one call."""
-        size = max(1, WORK_AT_ONCE // max(1, self.end * (self.end**2 + rule.candidates.shape[1])))
-        return (range(first, min(first + size, self.end)) for first in range(rule.warmup, self.end, size))
+    user: int
+    function: int
+    steps: range
 
 
-def judgeable(location: Floats, scores: Floats) -> np.ndarray:
-    """True for each click that is known and whose earlier clicks and scores are all known."""
-    clicked = np.asarray(~np.isnan(location).any(axis=-1))
-    complete = np.logical_and.accumulate(clicked & ~np.isnan(scores), axis=-1)
-    clicked[..., 1:] &= complete[..., :-1]
-    return clicked
+class Labelling:
+    """Judges (user, function, iteration) games by several rules, which share one warm-up."""
 
+    def __init__(self, location: Floats, scores: Floats, rules: Sequence[Rule]) -> None:
+        self.location, self.scores, self.rules = location, scores, rules
+        self.ends = judgeable(location, scores).sum(axis=-1)
+        self.labels = [self._no_labels(len(rule.kernels)) for rule in rules]
+        self._families = _families(rules)
+        self._unfinished: dict[tuple[int, int], JudgedGame] = {}
+        # For each rule and game, one bit for each click and candidate.
+        self._pareto_bits = [
+            {game: self._no_bits(rule, *game) for game in np.ndindex(self.ends.shape) if self.ends[game]}
+            for rule in rules
+        ]
 
-def label_games(
-    arrays: Sequence[Floats],
-    rules: Sequence[Rule],
-    workers: int | None,
-    description: str | None,
-) -> list[Labels]:
-    """Judge games by each of `rules`, which share one warm-up. Each row of `arrays` makes a `JudgedGame`."""
-    scores = arrays[1]
-    results = [
-        Labels(*(np.full(scores.shape + tail, np.nan) for tail in [rule.kernels.shape] * 2 + [()] * 2))
-        for rule in rules
-    ]
-    abandoned = threading.Event()
-    families = _families(rules)
+    def _no_labels(self, kernels: int) -> Labels:
+        shapes = [(*self.scores.shape, kernels)] * 2 + [self.scores.shape] * 4
+        return Labels(*(np.full(shape, np.nan) for shape in shapes))
 
-    def label(indices: range) -> None:
-        for index in indices:
-            game = JudgedGame(*(array[index] for array in arrays))
-            for shared, members in families:
-                for steps in game.batches(shared):
-                    if abandoned.is_set():
-                        return
-                    at, fits = (index, slice(steps.start, steps.stop)), game.fits(shared, steps)
-                    seen = game.objectives(shared, steps.start, fits)
-                    for member, kernels in members:
-                        rule, labels = rules[member], results[member]
-                        own = [_of_kernels(array, kernels) for array in seen]
-                        labels.fit[at] = fits[:, kernels, -1]
-                        labels.distance[at], labels.chance[at], labels.dominated[at] = judge(
-                            own[0], own[1], own[2], not rule.scale_free, rule.threshold
+    def _no_bits(self, rule: Rule, user: int, function: int) -> np.ndarray:
+        return np.zeros((self.ends[user, function], (_count(rule, function) + 7) // 8), np.uint8)
+
+    def judge_games(self, workers: int | None, description: str | None) -> None:
+        """Fill in everything that follows from a game's own history."""
+        map_threads(self._judge_pieces, list(self._tasks()), workers, description)
+
+    def compare_with_twins(self, workers: int | None, description: str | None) -> None:
+        """Fill in `cell` and `habit`, once the games are judged."""
+        map_threads(self._compare_with_twin, range(len(self.scores)), workers, description)
+
+    def pareto_candidates(self, rule: int, user: int, function: int) -> Bools:
+        """(click, candidate): whether the candidate would have been Pareto in that click's place."""
+        bits, count = self._pareto_bits[rule][user, function], _count(self.rules[rule], function)
+        return np.unpackbits(bits, axis=1, count=count).view(bool)
+
+    def _tasks(self) -> Iterator[list[_Piece]]:
+        """Runs of pieces of about equal work. Long games take turns, so that threads seldom share one."""
+        pieces, warmup = [], self.rules[0].warmup
+        for user, function in np.argwhere(self.ends > warmup).tolist():
+            end = int(self.ends[user, function])
+            step_work = end * (end**2 + max(_count(rule, function) for rule in self.rules))
+            size = max(1, WORK_AT_ONCE // step_work)
+            for first in range(warmup, end, size):
+                steps = range(first, min(first + size, end))
+                pieces.append((_Piece(user, function, steps), step_work * len(steps) * len(self._families)))
+        task, task_work = [], 0
+        for piece, work in sorted(pieces, key=lambda entry: entry[0].steps.start):
+            task.append(piece)
+            task_work += work
+            if task_work >= WORK_AT_ONCE:
+                yield task
+                task, task_work = [], 0
+        if task:
+            yield task
+
+    def _judge_pieces(self, pieces: list[_Piece]) -> None:
+        for piece in pieces:
+            at = piece.user, piece.function
+            game = self._unfinished.setdefault(
+                at, JudgedGame(self.location[at], self.scores[at], piece.function)
+            )
+            for shared, members in self._families:
+                fits, first = game.fits(shared, piece.steps), piece.steps.start
+                size = len(fits) if shared.fields[piece.function].candidates.reach is None else 1
+                for done in range(0, len(fits), size):
+                    self._judge(game, at, shared, members, first + done, fits[done : done + size])
+            if piece.steps.stop == game.end:
+                del self._unfinished[at]
+
+    def _judge(
+        self,
+        game: JudgedGame,
+        at: tuple[int, int],
+        shared: Rule,
+        members: dict[int, list[int]],
+        first: int,
+        fits: Floats,
+    ) -> None:
+        objectives, offered = game.objectives(shared, first, fits)
+        steps = slice(first, first + len(fits))
+        for member, kernels in members.items():
+            rule, labels = self.rules[member], self.labels[member]
+            distance, dominated, is_pareto = judge(
+                *objectives.of_kernels(kernels), not rule.scale_free, rule.thresholds[game.function]
+            )
+            labels.distance[at][steps], labels.dominated[at][steps] = distance, dominated
+            labels.fit[at][steps] = fits[:, kernels, -1]
+            labels.chance[at][steps] = np.count_nonzero(is_pareto, axis=1) / is_pareto.shape[1]
+            if not offered.all():
+                among_all = np.zeros((len(fits), len(offered)), bool)
+                among_all[:, offered] = is_pareto
+                is_pareto = among_all
+            self._pareto_bits[member][at][steps] = np.packbits(is_pareto, axis=1)
+
+    def _compare_with_twin(self, user: int) -> None:
+        """habit = Σ p(candidate) × [the candidate would have been Pareto]. Equal candidates share a twin."""
+        functions = np.flatnonzero(self.ends[user] > self.rules[0].warmup)
+        for fields in {id(rule.fields): rule.fields for rule in self.rules}.values():
+            paths = [
+                Path(
+                    fields[function].to_unit_box(self.location[user, function, : self.ends[user, function]]),
+                    fields[function].candidates,
+                    self.rules[0].warmup,
+                )
+                for function in functions
+            ]
+            members = [place for place, rule in enumerate(self.rules) if rule.fields is fields]
+            for decisions, probabilities in twin_choices(paths):
+                for game in np.unique(decisions.game):
+                    rows, function = decisions.game == game, int(functions[game])
+                    clicks, p = decisions.earlier[rows], probabilities[rows]
+                    for member in members:
+                        is_pareto = self.pareto_candidates(member, user, function)[clicks]
+                        labels, at = self.labels[member], (user, function, clicks)
+                        labels.cell[at] = is_pareto[np.arange(len(clicks)), decisions.chosen[rows]]
+                        labels.habit[at] = np.einsum("dm,dm->d", p[:, : is_pareto.shape[1]], is_pareto).clip(
+                            0, 1
                         )
 
-    games, size = range(len(scores)), 1 + len(scores) // MOST_TASKS
-    try:
-        map_threads(label, [games[first : first + size] for first in games[::size]], workers, description)
-    finally:
-        abandoned.set()
-    return results
+
+def _count(rule: Rule, function: int) -> int:
+    return rule.fields[function].candidates.points.shape[1]
 
 
-def _families(rules: Sequence[Rule]) -> list[tuple[Rule, list[tuple[int, list[int]]]]]:
+def _families(rules: Sequence[Rule]) -> list[tuple[Rule, dict[int, list[int]]]]:
     """Rules that differ only in kernels and threshold share their objectives.
 
-    Each family is a rule with all its kernels, and each member's place in `rules` and among those kernels.
+    Each family is a rule with all its kernels, and by each member's place in `rules`, its own among those.
     """
     places: dict[tuple[object, ...], list[int]] = {}
     for place, rule in enumerate(rules):
-        key = rule.prior, rule.uncertainty, rule.scale_free, rule.unit_candidates, rule.candidates.tobytes()
-        places.setdefault(key, []).append(place)
+        places.setdefault((rule.prior, rule.uncertainty, rule.scale_free, id(rule.fields)), []).append(place)
     families = []
     for members in places.values():
         kernels = list(dict.fromkeys(kernel for place in members for kernel in rules[place].kernels))
-        chosen = [(place, [kernels.index(kernel) for kernel in rules[place].kernels]) for place in members]
-        families.append((replace(rules[members[0]], kernels=np.array(kernels)), chosen))
+        own = {place: [kernels.index(kernel) for kernel in rules[place].kernels] for place in members}
+        families.append((replace(rules[members[0]], kernels=np.array(kernels)), own))
     return families
-
-
-def _of_kernels(array: np.ndarray, kernels: list[int]) -> np.ndarray:
-    """These kernels of a (decision, kernel, point) array; no copy if it is shared or all are wanted."""
-    is_whole = array.shape[1] == 1 or kernels == list(range(array.shape[1]))
-    return array if is_whole else array.take(kernels, axis=1)

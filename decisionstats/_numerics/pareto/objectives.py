@@ -5,10 +5,9 @@ import math
 import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
-from decisionstats._numerics.compiled import fused
+from decisionstats._numerics.compiled import as_int, fused
 from decisionstats._numerics.elementary import exp, log
 from decisionstats._numerics.gp import process as gp
-from decisionstats._numerics.gp.fitting import fit
 from decisionstats._numerics.pareto.front import rescale
 
 UNCERTAINTIES = ("inverse_distance", "sd", "entropy")
@@ -16,32 +15,25 @@ INVERSE_DISTANCE, SD, ENTROPY = range(len(UNCERTAINTIES))
 
 
 @fused
-def fit_steps(
-    x: Floats, scores: Floats, first: int, stop: int, kernel: int, prior: bool, theta: Floats
-) -> Floats:
-    """A row of θ and its objective after each of n = first, …, stop − 1 clicks, from the fit before."""
-    fits = np.empty((stop - first, len(theta) + 1))
-    for n in range(first, stop):
-        theta, fits[n - first, -1] = fit(x[:n], gp.standardize(scores[:n])[0], kernel, prior, theta)
-        for i in range(len(theta)):
-            fits[n - first, i] = theta[i]
-    return fits
+def add_crowding(clicks: Floats, points: Floats, widths: Floats, crowding: Floats) -> None:
+    """Add Σⱼ exp(−dⱼ²)/dⱼ² at each point, dⱼ being its distance from click j on axes of these widths."""
+    m = len(crowding)
+    d2 = np.empty(m)
+    for click in range(len(clicks)):
+        d2.fill(0.0)
+        for axis in range(len(points)):
+            at, width = clicks[click, axis], widths[axis]
+            for i in range(m):
+                d2[i] += (width * (points[axis, i] - at)) ** 2
+        for i in range(m):
+            crowding[i] += exp(-d2[i]) / d2[i]
 
 
 @fused
-def inverse_distance(x: Floats, points: Floats, widths: Floats, z: Floats) -> None:
-    """Fill z with (2/π) arctan(1 / Σⱼ exp(−dⱼ²)/dⱼ²), on axes of these widths. At a click, 1/∞ gives 0."""
-    m = len(z)
-    d2, total = np.empty(m), np.zeros(m)
-    for click in range(len(x)):
-        for axis in range(len(points)):
-            at, width = x[click, axis], widths[axis]
-            for i in range(m):
-                d2[i] = (d2[i] if axis else 0.0) + (width * (points[axis, i] - at)) ** 2
-        for i in range(m):
-            total[i] += exp(-d2[i]) / d2[i]
-    for i in range(m):
-        z[i] = (2 / math.pi) * math.atan(1 / total[i])
+def remoteness(crowding: Floats, z: Floats) -> None:
+    """Fill z with (2/π) arctan(1 / crowding). At a click, 1/∞ gives 0."""
+    for i in range(len(z)):
+        z[i] = (2 / math.pi) * math.atan(1 / crowding[i])
 
 
 @fused
@@ -58,43 +50,52 @@ def objectives(
     kernels: Ints,
     thetas: Floats,
     candidates: Floats,
-    uncertainty: int,
+    measure: int,
     widths: Floats,
     scale_free: bool,
 ) -> tuple[Floats, Floats]:
     """(decision, kernel, point) improvement and uncertainty, at the candidates and then at the next click.
 
-    The inverse distance does not depend on the kernel, and is given once.
+    Improvement is μ(x) − the best score so far. Uncertainty is the remoteness, which is the same for all
+    kernels and given once, or σ(x), or its entropy.
     """
     axes, m = candidates.shape
-    shared = uncertainty == INVERSE_DISTANCE
-    gain = np.empty((len(thetas), len(kernels), m + 1))
-    doubt = np.empty((len(thetas), 1 if shared else len(kernels), m + 1))
-    points = np.empty((axes, m + 1))
+    is_shared = measure == INVERSE_DISTANCE
+    improvement = np.empty((len(thetas), len(kernels), m + 1))
+    uncertainty = np.empty((len(thetas), 1 if is_shared else len(kernels), m + 1))
+    points, clicked = np.empty((axes, m + 1)), np.empty((axes, 1))
+    for axis in range(axes):
+        for i in range(m):
+            points[axis, i] = candidates[axis, i]
+    crowding, known = np.zeros(m + 1), as_int(0)
     for step in range(len(thetas)):
         n = first + step
         for axis in range(axes):
-            for i in range(m):
-                points[axis, i] = candidates[axis, i]
-            points[axis, m] = x[n, axis]
+            points[axis, m] = clicked[axis, 0] = x[n, axis]
+        if is_shared:
+            # The candidates stay, so they only take in the newest click.
+            add_crowding(x[known:n], candidates, widths, crowding[:m])
+            known, crowding[m] = n, 0.0
+            add_crowding(x[:n], clicked, widths, crowding[m:])
+            remoteness(crowding, uncertainty[step, 0])
+
         y, _, scale = gp.standardize(scores[:n])
-        unit, best = 1.0 if scale_free else scale, -math.inf
+        unit = 1.0 if scale_free else scale
+        best = -math.inf
         for score in y:
             best = max(best, score)
-        if shared:
-            inverse_distance(x[:n], points, widths, doubt[step, 0])
         for k, kernel in enumerate(kernels):
             belief = gp.condition(x[:n], y, kernel, thetas[step, k])
             mu = gp.mean(belief, points)
             for i in range(m + 1):
-                gain[step, k, i] = unit * (mu[i] - best)
-            if not shared:
+                improvement[step, k, i] = unit * (mu[i] - best)
+            if not is_shared:
                 sigma = gp.sd(belief, points)
                 for i in range(m + 1):
-                    doubt[step, k, i] = unit * sigma[i] if uncertainty == SD else _entropy(unit * sigma[i])
+                    uncertainty[step, k, i] = unit * sigma[i] if measure == SD else _entropy(unit * sigma[i])
         if scale_free:
-            for k in range(gain.shape[1]):
-                rescale(gain[step, k])
-            for k in range(doubt.shape[1]):
-                rescale(doubt[step, k])
-    return gain, doubt
+            for k in range(improvement.shape[1]):
+                rescale(improvement[step, k])
+            for k in range(uncertainty.shape[1]):
+                rescale(uncertainty[step, k])
+    return improvement, uncertainty

@@ -1,24 +1,42 @@
 """Cross-validation of any formula model, holding out players unless told otherwise."""
 
-from typing import Any
+from functools import partial
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, StratifiedKFold, cross_val_predict
 
 from decisionstats._numerics.arrays import Floats, Ints, Seed
-from decisionstats._numerics.threads import with_progress
+from decisionstats._numerics.threads import map_tasks
 from decisionstats.errors import DataError, DecisionStatsError, require_count
 from decisionstats.formula import code_binary
 from decisionstats.models.base import FittedModel
+from decisionstats.models.baseline import BASELINE_COLUMNS, RESPONSE, baseline_covariates
 from decisionstats.models.trees.model import TreeModel
-from decisionstats.models.validation.results import ClassValidation, MeanValidation, Validation
+from decisionstats.models.validation.results import ClassValidation, MeanValidation
 from decisionstats.results import counted
+
+FOLDS = 10
+
+
+@runtime_checkable
+class SelfValidating(Protocol):
+    """A fit, such as a choice model's, that knows how to hold out its own data."""
+
+    def _cross_validate(self, *, folds: int | None, rng: Seed, workers: int | None, executor: Any) -> Any: ...
 
 
 def cross_validate(
-    model: FittedModel, folds: int = 10, groups: Any = "user", *, rng: Seed = None
-) -> Validation:
+    model: FittedModel | SelfValidating,
+    folds: int | None = None,
+    groups: Any = "user",
+    *,
+    rng: Seed = None,
+    workers: int | None = None,
+    executor: Any = None,
+) -> Any:
     """Refit a model without each fold in turn, and score its predictions of the rows held out.
 
     Everything is learnt anew in each fold, transforms such as ``scale`` included.
@@ -26,22 +44,28 @@ def cross_validate(
     Parameters
     ----------
     model
-        A result of `tree`, `glm`, `glmer` or `bayes_glmer`.
-    folds : int
-        With fewer groups than this, each group is held out alone.
+        A result of `tree`, `glm`, `glmer`, `lmer`, `bayes_glmer`, `pareto_model` or `choice_model`.
+    folds : int, optional
+        By default 10. With fewer groups than this, each group is held out alone.
     groups : str, array-like or None
         What is held out whole: "user", "function", another column of the formula, or one label for each of
         ``model.rows``. None holds out single rows, stratified by class, so that each player's other rows
-        remain in training: that says how well the model knows these players, not new ones.
+        remain in training: that says how well the model knows these players, not new ones. A choice
+        model always holds out games.
     rng : int or numpy.random.Generator, optional
         Decides the folds.
+    workers : int, optional
+        Threads to use: by default one a core for a choice model, and otherwise one.
+    executor : optional
+        A Dask client or `concurrent.futures` executor on which to fit the folds.
 
     Returns
     -------
     Validation
         For classes, `tidy` gives accuracy, each class's recall, log-loss and AUC beside the majority-class
         baseline, and `confusion` the confusion matrix. For a numeric response it gives RMSE, MAE and R²
-        beside the mean. `by_fold` and `predictions` give the detail.
+        beside the mean. A model of Pareto labels is also set beside the model of `habit` alone. `by_fold`
+        and `predictions` give the detail. A choice model's result has `pseudo_r2`.
 
     Examples
     --------
@@ -57,26 +81,60 @@ def cross_validate(
     3           log_loss       0.0      0.67
     4                auc       1.0      0.50
     """
+    if folds is not None:
+        require_count("folds", folds, least=2)
+    if isinstance(model, SelfValidating):
+        if not (isinstance(groups, str) and groups == "user"):
+            raise DataError("A choice model holds out one game of every player at a time; leave groups out.")
+        return model._cross_validate(folds=folds, rng=rng, workers=workers, executor=executor)
     if not isinstance(model, FittedModel):
         raise DataError(
-            f"cross_validate needs a fitted tree, glm, glmer or bayes_glmer, not a {type(model).__name__}."
+            f"cross_validate needs a fitted model, such as a tree or a glm, not a {type(model).__name__}."
         )
-    require_count("folds", folds, least=2)
     classes, observed = _outcome(model)
-    fold, held_out = _assign_folds(model.rows, observed if classes else None, folds, groups, rng)
+    fold, held_out = _assign_folds(model.rows, observed if classes else None, folds or FOLDS, groups, rng)
+    numbers = range(1, fold.max() + 1)
+    predict = partial(_predict_fold, model, fold, held_out)
+    parts = map_tasks(
+        predict, numbers, workers=workers or 1, executor=executor, description="Cross-validating"
+    )
     predicted = np.empty((len(fold), len(classes)) if classes else len(fold))
-    for number in with_progress(range(1, fold.max() + 1), fold.max(), "Cross-validating"):
-        tested = fold == number
-        try:
-            predicted[tested] = _predict(model.refit(model.rows[~tested]), model.rows[tested])
-        except DecisionStatsError as error:
-            raise DataError(
-                f"Fold {number} of {fold.max()}, holding out {held_out}, failed: {error}\nWhat is held out "
-                "is new to the model. Hold out something else with groups=, or move a factor with held-out "
-                "levels into a (1 | factor) term."
-            ) from error
+    for number, part in zip(numbers, parts, strict=True):
+        predicted[fold == number] = part
     shared = (model.formula, held_out, model.rows.index, fold, observed, predicted)
-    return ClassValidation(*shared, classes) if classes else MeanValidation(*shared)
+    if not classes:
+        return MeanValidation(*shared)
+    return ClassValidation(
+        *shared, classes, _predict_from_habit(model, fold, observed) if len(classes) == 2 else None
+    )
+
+
+def _predict_fold(model: FittedModel, fold: Ints, held_out: str, number: int) -> Floats:
+    tested = fold == number
+    try:
+        return _predict(model.refit(model.rows[~tested]), model.rows[tested])
+    except DecisionStatsError as error:
+        raise DataError(
+            f"Fold {number} of {fold.max()}, holding out {held_out}, failed: {error}\nWhat is held out "
+            "is new to the model. Hold out something else with groups=, or move a factor with held-out "
+            "levels into a (1 | factor) term."
+        ) from error
+
+
+def _predict_from_habit(model: FittedModel, fold: Ints, observed: Ints) -> Floats | None:
+    """For Pareto labels, the held-out probabilities of a logistic model of the twin's rate alone."""
+    rows = model.rows
+    is_pareto = model.frame.formula.response.label in ("pareto", RESPONSE)
+    if not is_pareto or any(name not in rows or rows[name].isna().any() for name in BASELINE_COLUMNS):
+        return None
+    covariates = baseline_covariates(rows)
+    if getattr(model, "baseline_terms", ()) and "function" in rows:  # a pareto_model's has the functions too
+        covariates = np.hstack([covariates, pd.get_dummies(rows["function"], dtype=float)])
+    # A slight penalty keeps a constant habit or an unseen function harmless.
+    logistic = LogisticRegression(C=1e4, solver="newton-cholesky")
+    if any(np.ptp(observed[fold != number]) == 0 for number in np.unique(fold)):
+        return None
+    return cross_val_predict(logistic, covariates, observed, cv=PredefinedSplit(fold), method="predict_proba")
 
 
 def _outcome(model: FittedModel) -> tuple[tuple[str, ...], Any]:

@@ -62,6 +62,16 @@ class ClassValidation(Validation):
     """Cross-validation of a classifier. The baseline gives every row the overall class shares."""
 
     classes: tuple[str, ...]
+    from_habit: Floats | None = None
+
+    def tidy(self) -> pd.DataFrame:
+        """Each `metric`: the `estimate`, the `baseline`'s, and for Pareto labels that of `habit` alone."""
+        table = super().tidy()
+        return (
+            table
+            if self.from_habit is None
+            else table.assign(habit=list(self._scores(self.from_habit).values()))
+        )
 
     @property
     def accuracy(self) -> float:
@@ -89,8 +99,10 @@ class ClassValidation(Validation):
     def summary(self) -> Summary:
         """The scores and the confusion matrix."""
         majority = self.classes[np.bincount(self.observed).argmax()]
-        text = f"{self._heading()}\nBaseline: always {majority}\n\n"
-        text += f"{format_table(self.tidy())}\n\n{self.confusion()}"
+        text = f"{self._heading()}\nBaseline: always {majority}\n"
+        if self.from_habit is not None:
+            text += "habit: a model of the score-blind twin's rate alone, which is the one to beat\n"
+        text += f"\n{format_table(self.tidy())}\n\n{self.confusion()}"
         if impossible := int((self.predicted[np.arange(len(self.fold)), self.observed] == 0).sum()):
             text += (
                 f"\n\nThe observed class had probability 0 in {counted(impossible, 'row')}. Log-loss counts "
@@ -110,14 +122,26 @@ class ClassValidation(Validation):
     def _scores(self, predicted: Floats) -> dict[str, float]:
         likeliest = predicted.argmax(axis=1)
         recalls = metrics.recall_score(self.observed, likeliest, average=None)
-        # With two classes, one against the rest gives the same area twice.
-        areas = [metrics.roc_auc_score(self.observed == at, column) for at, column in enumerate(predicted.T)]
         return {
             "accuracy": metrics.accuracy_score(self.observed, likeliest),
             **{f"recall_{name}": recall for name, recall in zip(self.classes, recalls, strict=True)},
             "log_loss": metrics.log_loss(self.observed, predicted),
-            "auc": float(np.mean(areas)),
+            "auc": self._auc(predicted),
         }
+
+    def _auc(self, predicted: Floats) -> float:
+        """Each class against the rest, averaged within the folds that have several classes.
+
+        Pairs across folds come from different fits: pooled, even a model without predictors misses 0.5.
+        """
+        areas = []
+        for number in np.unique(self.fold):
+            observed, own = self.observed[self.fold == number], predicted[self.fold == number]
+            if np.ptp(observed) > 0:
+                areas.append(
+                    np.mean([metrics.roc_auc_score(observed == at, own[:, at]) for at in np.unique(observed)])
+                )
+        return float(np.mean(areas)) if areas else np.nan
 
     def _headline(self, rows: np.ndarray, predicted: Floats) -> tuple[str, float]:
         return "accuracy", metrics.accuracy_score(self.observed[rows], predicted[rows].argmax(axis=1))

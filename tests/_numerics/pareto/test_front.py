@@ -17,13 +17,17 @@ from tests.pareto import plain_labels
     st.booleans(),
 )
 def test_sweep_equals_comparing_every_pair(seed, count, levels, threshold, strict):
-    gain, doubt = np.random.default_rng(seed).integers(0, levels + 1, (2, 1, 3, count + 1)) / levels
-    distance, chance, dominated = judge(gain, doubt, np.argsort(doubt[..., :-1]), strict, threshold)
+    improvement, uncertainty = (
+        np.random.default_rng(seed).integers(0, levels + 1, (2, 1, 3, count + 1)) / levels
+    )
+    distance, dominated, is_pareto = judge(
+        improvement, uncertainty, np.argsort(uncertainty[..., :-1]), strict, threshold
+    )
     expected = np.array(
-        [plain_labels.distances(*pair, strict) for pair in zip(gain[0], doubt[0], strict=True)]
+        [plain_labels.distances(*pair, strict) for pair in zip(improvement[0], uncertainty[0], strict=True)]
     )
     np.testing.assert_allclose(distance[0], expected[:, 0, -1], rtol=1e-12)
-    assert chance[0] == np.mean(expected[:, 0, :-1].min(axis=0) <= threshold)
+    np.testing.assert_array_equal(is_pareto[0], expected[:, 0, :-1].min(axis=0) <= threshold)
     assert dominated[0] == pytest.approx(expected[:, 1, -1].min())
 
 

@@ -53,7 +53,8 @@ def test_logistic_predictions_and_scores_by_hand(table):
     ]
     np.testing.assert_allclose(rows["probability_TRUE"], p, atol=1e-6)
     share, right = y.mean(), (p >= 0.5) == y
-    log_loss, auc = -np.log(np.where(y, p, 1 - p)).mean(), (p[y][:, None] > p[~y]).mean()
+    log_loss, fold = -np.log(np.where(y, p, 1 - p)).mean(), rows["fold"].to_numpy()
+    auc = np.mean([(p[y & (fold == k)][:, None] > p[~y & (fold == k)]).mean() for k in np.unique(fold)])
     expected = [right.mean(), right[y].mean(), right[~y].mean(), log_loss, auc]
     np.testing.assert_allclose(scores(validation), expected, atol=1e-5)
     entropy = -share * np.log(share) - (1 - share) * np.log(1 - share)

@@ -1,0 +1,203 @@
+"""What makes a Pareto decision likelier, beyond what a score-blind twin would show."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.linalg import null_space
+
+from decisionstats._numerics.arrays import Floats
+from decisionstats.dataset.frames import as_frame, column_names
+from decisionstats.dataset.names import MADE_BY, require_columns
+from decisionstats.errors import FormulaError
+from decisionstats.formula import Formula, ModelFrame, model_frame, parse_formula
+from decisionstats.formula.design import learn_design
+from decisionstats.formula.frames import chosen_rows
+from decisionstats.models.baseline import BASELINE_COLUMNS, BASELINE_TERMS, RESPONSE, has_baseline
+from decisionstats.models.regression.generalized import GeneralizedFit, glm
+from decisionstats.pareto.labels import require_unedited
+from decisionstats.results import result
+
+# With fewer players, a function's own effect would absorb theirs.
+LEAST_PLAYERS_A_FUNCTION = 3
+
+
+@result
+class ParetoModel(GeneralizedFit):
+    """A logistic model of Pareto labels that allows for each player's twin and for each function.
+
+    Attributes
+    ----------
+    baseline : str or None
+        "habit", or None for labels that come with no baseline.
+    baseline_terms : tuple of str
+        The terms that were added to the formula.
+    """
+
+    baseline: str | None = None
+    baseline_terms: tuple[str, ...] = ()
+    function_contrasts: pd.DataFrame | None = None
+
+    def tidy(self, *, odds_ratios: bool = False, level: float = 0.95, baseline: bool = False) -> pd.DataFrame:
+        """The coefficients of the formula's own terms.
+
+        Parameters
+        ----------
+        odds_ratios : bool
+            Exponentiate the estimates and intervals.
+        level : float
+            The probability of the intervals.
+        baseline : bool
+            Also give the intercept and the coefficients of `baseline_terms`.
+        """
+        table = super().tidy(odds_ratios=odds_ratios, level=level)
+        added = {(), *((term,) for term in self.baseline_terms)}
+        is_own = np.ones(len(table), bool)
+        for term, columns in self.design.term_columns.items():
+            is_own[columns] = baseline or term not in added
+        return table[is_own].reset_index(drop=True)
+
+    def _title(self) -> str:
+        return "Model of Pareto decisions" + (", beyond score-blind twins" if self.baseline else "")
+
+    def _fit_lines(self) -> list[str]:
+        if self.baseline is None:
+            reading = "With no baseline, an effect may only mean that the label became easier to earn."
+        else:
+            reading = "The coefficients of habit and of the functions are in tidy(baseline=True)."
+        return [*super()._fit_lines(), reading]
+
+    def _on_complete_rows(
+        self, newdata: Any, compute: Callable[[pd.DataFrame], Floats], columns: Sequence[str] | None = None
+    ) -> Floats:
+        if newdata is not None and self.function_contrasts is not None:
+            newdata = _with_contrasts(as_frame(newdata), self.function_contrasts)
+        return super()._on_complete_rows(newdata, compute, columns)
+
+
+def pareto_model(formula: str, data: Any, *, cluster: str = "user") -> ParetoModel:
+    """Model which decisions are Pareto, beyond what each player's score-blind twin would show.
+
+    The label is easier to earn after some histories than after others, so a plain model of it finds effects
+    even in players who never see a score. This is a logistic model of `pareto_cell` that also has `habit`,
+    its log odds and an effect for each function, with errors clustered by player.
+
+    Parameters
+    ----------
+    formula : str
+        The terms, such as ``"~ acr_scaled * group"``. They must be known before the click.
+    data : Dataset or DataFrame
+        Decisions from `label_pareto`.
+    cluster : str
+        The column whose levels are the independent units.
+
+    Returns
+    -------
+    ParetoModel
+
+    Examples
+    --------
+    >>> import decisionstats as dst
+    >>> ds = dst.add_history(dst.label_pareto(dst.load_dataset("search_simulated").isel(user=slice(6))))
+    >>> dst.pareto_model("~ acr_scaled + iteration", ds).tidy()["term"].tolist()
+    ['acr_scaled', 'iteration']
+    """
+    known = column_names(data)
+    has_twin = has_baseline(known, "pareto_model")
+    response = RESPONSE if has_twin else "pareto"
+    require_columns([response, cluster], known, "pareto_model")
+    if has_twin and isinstance(data, xr.Dataset):
+        require_unedited(data)
+    written = _own_formula(formula, response, known)
+    _require_known_beforehand(written, data)
+
+    added = list(BASELINE_TERMS) if has_twin else []
+    needed = [cluster, *(BASELINE_COLUMNS if has_twin else ())]
+    rows = chosen_rows(data, [*written.columns, *needed, "user", "function", "iteration"])
+    contrasts = None
+    if "function" in rows:
+        contrasts = _function_contrasts(model_frame(written.text, rows, extra=[*needed, "function"]), cluster)
+        if contrasts is None:
+            added.append("function")
+        else:
+            rows = _with_contrasts(rows, contrasts)
+            added += list(contrasts.columns)
+    fit = glm(" + ".join([written.text, *added]), rows, cluster=cluster)
+    return ParetoModel(
+        **{field.name: getattr(fit, field.name) for field in fields(fit) if field.name != "fitter"},
+        fitter=partial(pareto_model, formula, cluster=cluster),
+        baseline="habit" if has_twin else None,
+        baseline_terms=tuple(parse_formula(f"{response} ~ {term}", list(rows)).right.label for term in added),
+        function_contrasts=contrasts,
+    )
+
+
+def _own_formula(formula: str, response: str, known: list[str]) -> Formula:
+    left, tilde, right = str(formula).partition("~")
+    if not tilde or left.strip() not in ("", "pareto", RESPONSE):
+        raise FormulaError(
+            f'pareto_model explains the Pareto label, so give only its terms, as in "~ acr_scaled"; '
+            f"not {formula!r}."
+        )
+    written = parse_formula(f"{response} ~ {right.strip()}", known)
+    if written.groups:
+        raise written.groups[0].node.error(
+            "pareto_model clusters its errors by player, so leave this term out."
+        )
+    if written.offsets:
+        raise written.variables[written.offsets[0]].error(
+            "pareto_model has its own baseline, so leave this out."
+        )
+    if not written.fixed.intercept:
+        raise written.right.error("pareto_model needs its intercept.")
+    return written
+
+
+def _require_known_beforehand(written: Formula, data: Any) -> None:
+    """Where a click landed and what it scored go with its label in score-blind players too."""
+    outcomes = {"score", "pareto", "front_distance", "dominated"}
+    if isinstance(data, xr.Dataset):
+        outcomes |= {
+            name for name in MADE_BY["add_movement"] if name in data and "column" not in data[name].attrs
+        }
+        outcomes |= {str(axis) for axis in np.ravel(data.coords.get("axis", []))}
+    for node in written.variables.values():
+        for name in node.columns():
+            if name in outcomes:
+                raise node.error(
+                    f"{name} describes the click itself, so it goes with the label even in players who "
+                    "ignore scores. Use what was known before it, such as previous_score."
+                )
+            if name in BASELINE_COLUMNS:
+                raise node.error(f"pareto_model adds {name} itself, so leave it out.")
+
+
+def _function_contrasts(frame: ModelFrame, cluster: str) -> pd.DataFrame | None:
+    """Columns that give each function its effect, or None where the plain factor does.
+
+    A term such as a condition may be the same throughout each function. The factor would then take that
+    term's effect for its own, so these columns span only what such terms leave.
+    """
+    rows = frame.rows
+    codes, names = pd.factorize(rows["function"])
+    fixed = learn_design(frame).from_values(frame.values, len(rows)).fixed
+    first_rows = fixed[np.unique(codes, return_index=True)[1]]
+    of_function = first_rows[:, (fixed == first_rows[codes]).all(axis=0)]
+    is_shared = rows.groupby(codes)[cluster].nunique().to_numpy() >= LEAST_PLAYERS_A_FUNCTION
+    if of_function.shape[1] == 1 and is_shared.all() and len(names) > 1:
+        return None
+    spanned = of_function[is_shared]
+    spanned = spanned / np.maximum(np.abs(spanned).max(axis=0, initial=0), np.finfo(float).tiny)
+    basis = null_space(spanned.T) if is_shared.any() else np.empty((0, 0))
+    return pd.DataFrame(basis, index=np.asarray(names)[is_shared]).add_prefix("function_effect_")
+
+
+def _with_contrasts(rows: pd.DataFrame, contrasts: pd.DataFrame) -> pd.DataFrame:
+    """A function without an effect of its own is an average one."""
+    require_columns(["function"], rows.columns, "pareto_model")
+    own = contrasts.reindex(np.asarray(rows["function"]), fill_value=0.0).set_axis(rows.index)
+    return pd.concat([rows.drop(columns=contrasts.columns, errors="ignore"), own], axis=1)
