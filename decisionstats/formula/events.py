@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decisionstats._numerics.arrays import Floats
-from decisionstats.errors import DataError
+from decisionstats.errors import DataError, Keyword
 from decisionstats.formula.factors import as_factor, level_name
 from decisionstats.formula.variables import Value
 
@@ -35,7 +35,7 @@ def code_binary(value: Value, name: str, event: object = None) -> Binary:
         raise DataError(f"{name} must be one column with two values.")
     factor = as_factor(value)
     keys = [_key(level) for level in factor.levels]
-    shown = ", ".join(map(repr, factor.levels[:4])) + ", …" * (len(keys) > 4)
+    shown = ", ".join(map(repr, factor.levels[:4])) + (", …" if len(keys) > 4 else "")
     for pair in _PAIRS:
         if set(keys) <= set(map(_key, pair)):
             happened = np.array([key == _key(pair[0]) for key in keys], dtype=float)[factor.codes]
@@ -49,10 +49,12 @@ def code_binary(value: Value, name: str, event: object = None) -> Binary:
         raise DataError(f"{name} must have two values, but has {len(keys):,}: {shown}.")
     if event is None:
         raise DataError(
-            f"{name} has the values {shown}; say which is the event, as in event={factor.levels[-1]!r}."
+            f"{name} has the values {shown}; say which is the event, as in ",
+            Keyword("event", factor.levels[-1]),
+            ".",
         )
     chosen = level_name(event)
     if chosen not in factor.levels:
-        raise DataError(f"event={event!r} is not among the values of {name}: {shown}.")
+        raise DataError(Keyword("event", event), f" is not among the values of {name}: {shown}.")
     other = next((level for level in factor.levels if level != chosen), f"not {chosen}")
     return Binary((factor.codes == factor.levels.index(chosen)).astype(float), chosen, other)

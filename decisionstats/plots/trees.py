@@ -20,7 +20,7 @@ HATCHES = ("", "////", "....", "xxxx")
 
 
 def plot_tree(rules: Any, title: str, max_depth: int | None, ax: Axes | None) -> Axes:
-    """Draw `rules`, a `models.tree_rules.Rules`, with each leaf's class shares as a bar."""
+    """Draw `rules`, a `models.trees.rules.Rules`, with each leaf's class shares as a bar."""
     depth = _readable_depth(rules) if max_depth is None else max_depth
     branches = list(islice(rules.branches(depth), MOST_BRANCHES + 1))
     is_partial = len(branches) > MOST_BRANCHES
@@ -42,7 +42,11 @@ def plot_tree(rules: Any, title: str, max_depth: int | None, ax: Axes | None) ->
     _draw_leaves(ax, rules, tips, notes, edges[-1])
 
     is_cut = any(not branches[at].is_leaf for at in ends)
-    remark = f", first {MOST_BRANCHES} branches" if is_partial else f", cut at depth {depth}" * is_cut
+    remark = ""
+    if is_partial:
+        remark = f", first {MOST_BRANCHES} branches"
+    elif is_cut:
+        remark = f", cut at depth {depth}"
     heading = " ".join(map(plain, title.split()))
     ax.set_title(
         f"{heading}\n{counted(leaves[0], 'leaf', 'leaves')}{remark}", loc="left", fontsize=10, wrap=True

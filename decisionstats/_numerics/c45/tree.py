@@ -6,7 +6,10 @@ from statistics import NormalDist
 import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
-from decisionstats._numerics.c45.growth import NONE, ROUNDING, grow, prune, surviving
+from decisionstats._numerics.c45.growth import ROUNDING, grow
+from decisionstats._numerics.c45.nodes import NONE, Workspace, surviving
+from decisionstats._numerics.c45.pruning import Confidence, prune
+from decisionstats._numerics.c45.splits import ROW_BITS
 from decisionstats._numerics.compiled import compiled
 
 MANY_LEVELS = 0.3
@@ -43,7 +46,10 @@ def _descend(
         node = 0
         while column[node] != NONE:
             value = table[column[node], case]
-            wanted = np.int64(value) if np.isnan(threshold[node]) else np.int64(value > threshold[node])
+            if np.isnan(threshold[node]):
+                wanted = np.int64(value)
+            else:
+                wanted = np.int64(1 if value > threshold[node] else 0)
             low, high = edges[node], edges[node + 1]
             while high - low > 1:
                 middle = (low + high) // 2
@@ -65,7 +71,7 @@ def _rank(column: Floats, codes: Ints, sorted_cases: Ints, values: Floats) -> No
     rises = ordered[1:] / 2 - ordered[:-1] / 2 > ROUNDING / 2 * np.abs(ordered[1:])
     ranks = np.concatenate([[0], np.cumsum(rises)])
     codes[order] = ranks
-    sorted_cases[:] = ranks << 32 | order
+    sorted_cases[:] = ranks << ROW_BITS | order
     values[: ranks[-1] + 1] = ordered[np.append(rises, True)] + 0.0  # −0 would print as such.
 
 
@@ -102,13 +108,13 @@ def fit_c45(table: Floats, levels: Ints, classes: Ints, confidence: float, min_c
     whole = np.arange(size + 1.0)
     xlogx = whole * np.log2(np.maximum(whole, 1))
     counts = np.zeros(classes.max() + 1, np.int64)
-    scratch = np.zeros((5, size), np.int64)
+    work = Workspace(*np.zeros((len(Workspace._fields), size), np.int64))
 
     nodes = grow(
-        sorted_cases, codes, values, classes, counts, levels == 0, in_average, min_cases, xlogx, rows, scratch
+        sorted_cases, codes, values, classes, counts, levels == 0, in_average, min_cases, xlogx, rows, work
     )
     z = NormalDist().inv_cdf(1 - confidence)
-    nodes = prune(nodes, codes, classes, counts, confidence, z, rows, scratch)
+    nodes = prune(nodes, codes, classes, counts, Confidence(confidence, z), rows, work)
     order, parents, node_counts = surviving(nodes, classes, len(counts), rows)
 
     column, cut, branch = (nodes[field][order] for field in ("column", "cut", "branch"))

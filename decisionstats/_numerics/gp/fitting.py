@@ -86,7 +86,7 @@ def _is_near(theta: Floats, optima: Floats, settings: Floats) -> bool:
 
 @fused
 def typical_hessian(n: int, axes: int) -> Floats:
-    """The loss's usual curvature after n clicks, which gives a descent's first steps about the right length."""
+    """The loss's usual curvature after n clicks, so that the first steps have about the right length."""
     hessian = np.empty((axes + 2, axes + 2))
     for i in range(axes + 2):
         for j in range(axes + 2):

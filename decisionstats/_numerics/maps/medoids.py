@@ -19,6 +19,8 @@ TIE = 1e-11
 # What is kept for each state "the first i values in j runs": the least cost, the largest span, where the
 # last run starts, and the earliest and latest such start among the tied partitions.
 _COST, _SPAN, _START, _EARLIEST, _LATEST = range(5)
+# Cut j lies from windows[_FIRST, j] to windows[_LAST, j]. Its state for place i is windows[_OFFSET, j] + i.
+_FIRST, _LAST, _OFFSET = range(3)
 _HUGE = 2**63 - 1
 
 
@@ -55,7 +57,8 @@ def cluster_sequences(sequences: Runs) -> Clusters:
     drops = needed[:, :-1] - needed[:, 1:]
     is_plateau = (drops == 0) & (needed[:, :-1] < lengths[:, None])
     chosen = np.where(is_plateau, -1, drops).argmin(axis=1)
-    starts = np.flatnonzero(cuts >> np.repeat(chosen, lengths) & 1)
+    chosen_bit = 1 << np.repeat(chosen, lengths)
+    starts = np.flatnonzero(cuts & chosen_bit)
     sequence = np.searchsorted(sequences.edges, starts, side="right") - 1
     runs = sequences._replace(edges=np.append(starts, sequences.values.size))
     return Clusters(runs, sequence, TOLERANCES[chosen[sequence]])
@@ -148,15 +151,12 @@ def _fixed_point(values: Floats, counts: Ints) -> tuple[Ints, Ints, Ints, int]:
 
 @compiled
 def _interleave(path: Ints, k: int, m: int, windows: Ints) -> int:
-    """Where each cut of k runs can lie, given the cuts of k − 1. Returns the number of states.
-
-    Cut j lies from windows[0, j] to windows[1, j], and its state for place i is windows[2, j] + i.
-    """
+    """Where each cut of k runs can lie, given the cuts of k − 1. Returns the number of states."""
     size = 1
     for j in range(1, k + 1):
-        first = max(path[_EARLIEST, j - 1], windows[0, j - 1] + 1)
+        first = max(path[_EARLIEST, j - 1], windows[_FIRST, j - 1] + 1)
         last = m if j == k else min(path[_LATEST, j], m - k + j)
-        windows[0, j], windows[1, j], windows[2, j] = first, last, size - first
+        windows[_FIRST, j], windows[_LAST, j], windows[_OFFSET, j] = first, last, size - first
         size += last - first + 1
     return size
 
@@ -169,15 +169,16 @@ def _solve(fixed: Ints, before: Ints, sums: Ints, tie: int, windows: Ints, k: in
     """
     states[_COST, 0] = states[_SPAN, 0] = 0
     for j in range(1, k + 1):
-        first, last, here, previous = windows[0, j], windows[1, j], windows[2, j], windows[2, j - 1]
+        first, last = windows[_FIRST, j], windows[_LAST, j]
+        here, previous = windows[_OFFSET, j], windows[_OFFSET, j - 1]
         stride = 1
         while 2 * stride <= last - first + 1:
             stride *= 2
         while stride > 0:
             i = first + stride - 1
             while i <= last:
-                low = states[_EARLIEST, here + i - stride] if i - stride >= first else windows[0, j - 1]
-                high = states[_LATEST, here + i + stride] if i + stride <= last else windows[1, j - 1]
+                low = states[_EARLIEST, here + i - stride] if i - stride >= first else windows[_FIRST, j - 1]
+                high = states[_LATEST, here + i + stride] if i + stride <= last else windows[_LAST, j - 1]
                 high = min(high, i - 1)
                 least, runner_up, start = _HUGE, _HUGE, low
                 for s in range(low, high + 1):
@@ -213,7 +214,8 @@ def _distances(before: Ints, sums: Ints, start: int, stop: int) -> int:
 
 @compiled
 def _trace_back(states: Ints, windows: Ints, k: int, m: int, path: Ints) -> None:
+    """Fill `path` with the cuts, from the last state back to the first."""
     for row in range(_START, _LATEST + 1):
         path[row, k] = m
         for j in range(k, 0, -1):
-            path[row, j - 1] = states[row, windows[2, j] + path[row, j]]
+            path[row, j - 1] = states[row, windows[_OFFSET, j] + path[row, j]]

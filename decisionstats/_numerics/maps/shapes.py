@@ -1,6 +1,7 @@
 """The bell that stands for a cluster of decisions, and sums of many such bells on [0, 1].
 
-A shape is a row (μ, σ, ν) with peak 1: g(x) = (1 + z²/ν)^(−(ν+1)/2), z = (x − μ)/σ, or exp(−z²/2) if ν = ∞.
+A shape is a row (centre μ, scale σ, degrees of freedom ν) with peak 1:
+g(x) = (1 + z²/ν)^(−(ν+1)/2), z = (x − μ)/σ, or exp(−z²/2) if ν = ∞.
 """
 
 import math
@@ -11,6 +12,7 @@ from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.compiled import compiled, compiler
 from decisionstats._numerics.elementary import exp, log
 
+CENTRE, SCALE, DOF = range(3)
 DEGREES_OF_FREEDOM = 20 / np.arange(1, 21)
 CONVERGED, MOST_STEPS = 1e-10, 2000
 # Beyond this many SDs a Gaussian is below 1e-31 and is taken as 0.
@@ -25,6 +27,7 @@ _TO_CHEBYSHEV[:, 0] /= 2
 
 @compiler(forceinline=True)
 def _log_height(z_squared: float, dof: float) -> float:
+    """ln g."""
     return -z_squared / 2 if dof == math.inf else -(dof + 1) / 2 * log(1 + z_squared / dof)
 
 
@@ -41,7 +44,7 @@ def areas(shapes: Floats) -> Floats:
     """Each shape's integral over the whole line."""
     found = np.empty(len(shapes))
     for i in range(len(shapes)):
-        found[i] = math.exp(_log_area(shapes[i, 1], shapes[i, 2]))
+        found[i] = math.exp(_log_area(shapes[i, SCALE], shapes[i, DOF]))
     return found
 
 
@@ -55,12 +58,13 @@ def fit_shapes(values: Floats, counts: Ints, edges: Ints, tolerance: Floats, min
             shape = values[start], tolerance[run] / 2, math.inf
         else:
             shape = _likeliest(values[start:stop], counts[start:stop], min_scale**2)
-        shapes[run, 0], shapes[run, 1], shapes[run, 2] = shape
+        shapes[run, CENTRE], shapes[run, SCALE], shapes[run, DOF] = shape
     return shapes
 
 
 @compiled
 def _likeliest(values: Floats, counts: Ints, floor: float) -> tuple[float, float, float]:
+    """The (μ, σ, ν) of highest likelihood with σ² ≥ floor, over the Gaussian and DEGREES_OF_FREEDOM."""
     size, total, squares = 0, 0.0, 0.0
     for i in range(values.size):
         size += counts[i]
@@ -68,11 +72,14 @@ def _likeliest(values: Floats, counts: Ints, floor: float) -> tuple[float, float
     mean = total / size
     for i in range(values.size):
         squares += counts[i] * (values[i] - mean) ** 2
-    spread = max(squares / size, floor)
+    sample_variance = max(squares / size, floor)
     median = (_in_order(values, counts, (size - 1) // 2) + _in_order(values, counts, size // 2)) / 2
-    best, most = (mean, math.sqrt(spread), math.inf), _log_likelihood(values, counts, mean, spread, math.inf)
+    best, most = (
+        (mean, math.sqrt(sample_variance), math.inf),
+        _log_likelihood(values, counts, mean, sample_variance, math.inf),
+    )
     for dof in DEGREES_OF_FREEDOM:
-        centre, variance = _reweighted(values, counts, median, spread, dof, floor)
+        centre, variance = _reweighted(values, counts, median, sample_variance, dof, floor)
         likelihood = _log_likelihood(values, counts, centre, variance, dof)
         if likelihood > most:
             best, most = (centre, math.sqrt(variance), dof), likelihood
@@ -81,6 +88,7 @@ def _likeliest(values: Floats, counts: Ints, floor: float) -> tuple[float, float
 
 @compiled
 def _in_order(values: Floats, counts: Ints, place: int) -> float:
+    """The order statistic at `place`, counted from 0."""
     i = 0
     while place >= counts[i]:
         place -= counts[i]
@@ -94,15 +102,15 @@ def _reweighted(
 ) -> tuple[float, float]:
     """Iterate w = 1/(ν + z²), μ = Σwx/Σw, σ² = max(Σw(x − μ)²/Σw, floor)."""
     for _ in range(MOST_STEPS):
-        weights = first = second = 0.0
+        weights = first_moment = second_moment = 0.0
         for i in range(values.size):
             offset = values[i] - centre
             weight = counts[i] / (dof * variance + offset * offset)
             weights += weight
-            first += weight * offset
-            second += weight * offset * offset
-        shift, old = first / weights, variance
-        centre, variance = centre + shift, max(second / weights - shift * shift, floor)
+            first_moment += weight * offset
+            second_moment += weight * offset * offset
+        shift, old = first_moment / weights, variance
+        centre, variance = centre + shift, max(second_moment / weights - shift * shift, floor)
         if shift * shift <= CONVERGED**2 * variance and abs(variance - old) <= CONVERGED * variance:
             break
     return centre, variance
@@ -110,6 +118,7 @@ def _reweighted(
 
 @compiled
 def _log_likelihood(values: Floats, counts: Ints, centre: float, variance: float, dof: float) -> float:
+    """Σ ln(g(x) / ∫ g) over the decisions."""
     log_area, total = _log_area(math.sqrt(variance), dof), 0.0
     for i in range(values.size):
         total += counts[i] * (_log_height((values[i] - centre) ** 2 / variance, dof) - log_area)
@@ -122,7 +131,7 @@ def add_on_grid(shapes: Floats, amplitudes: Floats, rows: Ints, curves: Floats) 
     steps = curves.shape[1] - 1
     places = np.arange(steps + 1.0)
     for i in range(len(shapes)):
-        centre, scale, dof = shapes[i, 0], shapes[i, 1], shapes[i, 2]
+        centre, scale, dof = shapes[i, CENTRE], shapes[i, SCALE], shapes[i, DOF]
         reach = GAUSSIAN_REACH * scale if dof == math.inf else 1.0
         first, last = max(0, int((centre - reach) * steps)), min(steps, int((centre + reach) * steps) + 1)
         stretch = curves[rows[i], first : last + 1]
@@ -151,7 +160,7 @@ class ShapeSum:
 
     def __init__(self, shapes: Floats, amplitudes: Floats) -> None:
         # `_is_smooth` holds for every panel no wider than a third of σ.
-        levels = math.ceil(math.log2(3 / shapes[:, 1].min())) + 1
+        levels = math.ceil(math.log2(3 / shapes[:, SCALE].min())) + 1
         at_nodes = np.zeros((2**levels, NODE_COUNT))
         _add_to_panels(shapes, amplitudes, _NODES, at_nodes)
         self._coefficients = at_nodes @ _TO_CHEBYSHEV
@@ -178,7 +187,7 @@ def _is_smooth(distance: float, radius: float, dof: float) -> bool:
 def _add_to_panels(shapes: Floats, amplitudes: Floats, nodes: Floats, at_nodes: Floats) -> None:
     """Panel 1 is [0, 1], and panel p has the halves 2p and 2p + 1."""
     for i in range(len(shapes)):
-        centre, scale, dof = shapes[i, 0], shapes[i, 1], shapes[i, 2]
+        centre, scale, dof = shapes[i, CENTRE], shapes[i, SCALE], shapes[i, DOF]
         panel, level_size = 1, 1
         while panel > 0:
             radius = 0.5 / level_size / scale
@@ -188,13 +197,16 @@ def _add_to_panels(shapes: Floats, amplitudes: Floats, nodes: Floats, at_nodes: 
                     panel, level_size = 2 * panel, 2 * level_size
                     continue
                 _add_shape(at_nodes[panel], amplitudes[i], dof, middle, radius, nodes)
-            while panel & 1:
+            # Climb out of right halves, then step to the next right half. Above the root, all is done.
+            while panel % 2 == 1:
                 panel, level_size = panel // 2, level_size // 2
-            panel += panel > 0
+            if panel > 0:
+                panel += 1
 
 
 @compiled
 def _sum_panels(coefficients: Floats, x: Floats) -> Floats:
+    """Σ cₖ·Tₖ(t) over the panels that hold each x, where t is its place in the panel from −1 to 1."""
     sums = np.zeros(x.size)
     for i in range(x.size):
         level_size = 1
