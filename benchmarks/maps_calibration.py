@@ -113,12 +113,29 @@ def band_coverage(population, rng):
     )
 
 
+def people_needed(population, rng):
+    everyone = table(population)
+    truth = dst.map_stability(everyone, sizes=[8, 12, 16, 24], repeats=2000, rng=rng).enough_people()
+    answers = [dst.map_stability(everyone, sizes=[4, 8, 16, 32], rng=rng).enough_people() for _ in range(10)]
+    print(f"People needed: {truth}; over 10 seeds, {min(answers)} to {max(answers)}", flush=True)
+    for size in (STUDY, 200):
+        studies = [dst.map_stability(table(draw(population, size, rng)), rng=rng) for _ in range(60)]
+        low, high = np.nan_to_num(np.array([one.enough_interval() for one in studies], float), nan=np.inf).T
+        found = np.nan_to_num(np.array([one.enough_people() for one in studies], float), nan=np.inf)
+        print(
+            f"{len(studies)} studies of {size}: answers from {found.min():g} to {found.max():g}; "
+            f"the 95% interval held the truth in {np.mean((low <= truth) & (truth <= high)):.0%}, "
+            f"with median limits {np.median(low):g} and {np.median(high):g}",
+            flush=True,
+        )
+
+
 def main():
     rows = dst.to_frame(dst.split_ratios(simulate(POPULATION, seed=1), low=1, high=1000)).dropna(
         subset="ratio"
     )
     population = [values.to_numpy() for _, values in rows.groupby("user")["ratio"]]
-    for seed, measure in enumerate((held_out_density, jumps, band_coverage, rejection_rates)):
+    for seed, measure in enumerate((held_out_density, jumps, band_coverage, rejection_rates, people_needed)):
         measure(population, np.random.default_rng(seed))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.arrays import Bools, Floats
-from decisionstats.errors import DataError
+from decisionstats.errors import DataError, Keyword
 from decisionstats.maps.shares import refuse_rows
 
 FEEDBACKS = ("bigger", "higher_lower")
@@ -44,8 +44,11 @@ def infer_feedback(frame: pd.DataFrame, question: str | None, answer: str | None
     if question is not None:
         return "bigger"
     raise DataError(
-        'The data does not show what players were told. Pass feedback="higher_lower" if they heard higher, '
-        'lower or correct, or feedback="bigger" if they asked "is it bigger than my guess?".'
+        "The data does not show what players were told. Pass ",
+        Keyword("feedback", "higher_lower"),
+        " if they heard higher, lower or correct, or ",
+        Keyword("feedback", "bigger"),
+        ' if they asked "is it bigger than my guess?".',
     )
 
 
@@ -84,7 +87,9 @@ def read_replies(
     is_correct = np.where(asks_equal, told == 0, told == 2)
     is_above, is_below = ~asks_equal & (told == 0), ~asks_equal & (told == 1)
     least = np.select([is_correct, is_above], [guesses, guesses + 1], -np.inf)
-    most = np.select([is_correct, is_below], [guesses, guesses - (feedback == "higher_lower")], np.inf)
+    # "Lower" rules the guess out, and "not bigger" does not.
+    highest_left = guesses - 1 if feedback == "higher_lower" else guesses
+    most = np.select([is_correct, is_below], [guesses, highest_left], np.inf)
     return Replies(least, most, asks_equal, is_correct)
 
 
@@ -94,7 +99,7 @@ def _meanings(frame: pd.DataFrame, column: str, vocabulary: Vocabulary) -> np.nd
     codes, distinct = pd.factorize(frame[column])
     found = np.append(_words(pd.Series(distinct)).map(places).to_numpy(float), -1)[codes]
     known = " or ".join(map(repr, vocabulary))
-    refuse_rows(frame, np.isnan(found), column, f"is not known. Use {known}, or check feedback=")
+    refuse_rows(frame, np.isnan(found), column, f"is not known. Use {known}, or check ", Keyword("feedback"))
     return found.astype(int)
 
 

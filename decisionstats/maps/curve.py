@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from decisionstats._numerics.arrays import Floats, Ints
-from decisionstats._numerics.maps.shapes import ShapeSum, areas
+from decisionstats._numerics.maps.shapes import SCALE, ShapeSum, areas
 from decisionstats.maps.strategies import amplitudes_by_size
 
 STEPS_A_SCALE, ZOOM, ZOOMS = 8, 8, 7
@@ -61,7 +61,7 @@ class MapCurve:
 
     def _survey(self) -> tuple[Floats, Floats, Ints]:
         """A grid finer than any shape, φ on it between two zeros, and the points above their neighbours."""
-        grid = np.linspace(0, 1, int(STEPS_A_SCALE / self._shapes[:, 1].min()) + 1)
+        grid = np.linspace(0, 1, int(STEPS_A_SCALE / self._shapes[:, SCALE].min()) + 1)
         padded = np.pad(self(grid), 1)
         heights = padded[1:-1]
         return grid, padded, np.flatnonzero((heights > padded[:-2]) & (heights >= padded[2:]))

@@ -12,6 +12,7 @@ from decisionstats._numerics.compiled import announce_compilation
 from decisionstats._numerics.multiplicity import ADJUSTMENTS, adjust_p_values
 from decisionstats._numerics.threads import with_progress
 from decisionstats._numerics.transport.wasserstein import cumulative_shares, transport_cost
+from decisionstats.dataset.names import as_names
 from decisionstats.errors import DataError, require_choice, require_count
 from decisionstats.maps.groups import GRID, GRID_WEIGHTS, group_maps, rounds
 from decisionstats.maps.maps import DecisionMap, decision_map
@@ -113,7 +114,7 @@ def compare_maps(
     """
     require_count("permutations", permutations)
     require_choice("adjust", adjust, tuple(ADJUSTMENTS))
-    factors, clusters = _as_list("by", by), [] if cluster is None else _as_list("cluster", cluster)
+    factors, clusters = _column_names("by", by), [] if cluster is None else _column_names("cluster", cluster)
     shares = read_shares(data, variable, [*factors, *clusters])
     grouped = shares.rows.groupby(factors if len(factors) > 1 else factors[0], observed=True)
     if not 2 <= grouped.ngroups <= MOST_GROUPS:
@@ -177,7 +178,7 @@ def _raw_distances(units: People, members: Ints, splits: Bools) -> list[float]:
     support, place = np.unique(runs.values, return_inverse=True)
     both, distances = np.bincount(place, runs.counts), []
     for split in splits:
-        first = np.bincount(place, runs.counts * split[owner])
+        first = np.bincount(place, np.where(split[owner], runs.counts, 0))
         a, b = cumulative_shares([first, both - first])
         distances.append(transport_cost(support, a, support, b, 1))
     return distances
@@ -218,8 +219,8 @@ def _notes(
     return tuple(notes)
 
 
-def _as_list(name: str, columns: str | Sequence[str]) -> list[str]:
-    names = list(columns) if isinstance(columns, list | tuple) else [columns]
+def _column_names(name: str, columns: str | Sequence[str]) -> list[str]:
+    names = as_names(columns)
     if not names or not all(isinstance(column, str) for column in names):
         raise DataError(f"{name} must be a column name or a list of them, not {columns!r}.")
-    return list(dict.fromkeys(map(str, names)))
+    return names

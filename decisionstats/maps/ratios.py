@@ -8,7 +8,8 @@ import pandas as pd
 import xarray as xr
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
-from decisionstats.dataset.frames import as_frame
+from decisionstats.dataset.frames import as_frame, column_names
+from decisionstats.dataset.names import require_columns
 from decisionstats.dataset.reading.decisions import read_decisions
 from decisionstats.dataset.schema import (
     DIMS,
@@ -18,9 +19,9 @@ from decisionstats.dataset.schema import (
     require_whole_games,
     with_all_dims,
 )
-from decisionstats.errors import DataError, require_choice
+from decisionstats.errors import DataError, Keyword, require_choice
 from decisionstats.maps.answers import FEEDBACKS, Replies, infer_feedback, read_replies
-from decisionstats.maps.shares import as_numbers, refuse_rows, require_columns
+from decisionstats.maps.shares import as_numbers, refuse_rows
 
 # A guess counts under the first reason that applies.
 REASONS = {
@@ -85,10 +86,15 @@ def split_ratios(
     optional = {"question": question, "answer": answer, "target": target}
     limits = [limit for limit in (low, high) if isinstance(limit, str)]
     frame = as_frame(ds, [*DIMS, guess, *optional.values(), *limits])
-    require_columns(ds, frame, [guess, *(name for usual, name in optional.items() if name != usual)])
+    named = [guess, *(name for usual, name in optional.items() if name != usual)]
+    require_columns(named, column_names(ds), "split_ratios")
     if answer not in frame and target not in frame:
         raise DataError(
-            "split_ratios needs the answers or the target; name a column with answer= or target=."
+            "split_ratios needs the answers or the target; name a column with ",
+            Keyword("answer"),
+            " or ",
+            Keyword("target"),
+            ".",
         )
 
     is_real = observed(ds).to_numpy()
@@ -143,8 +149,9 @@ def _read_table(table: pd.DataFrame) -> xr.Dataset:
         return read_decisions(table)
     except DataError as error:
         raise DataError(
-            f"{error}\nsplit_ratios reads a table with the defaults of read_decisions. For other settings, "
-            "call read_decisions first and pass its result."
+            error.message,
+            "\nsplit_ratios reads a table with the defaults of read_decisions. For other settings, "
+            "call read_decisions first and pass its result.",
         ) from None
 
 
@@ -176,8 +183,11 @@ def _limits(frame: pd.DataFrame, game: Ints, low: int | str, high: int | str) ->
         if isinstance(limit, str):
             if limit not in frame:
                 raise DataError(
-                    f"The data has no column {limit!r}. Give the range that games start from, such as "
-                    "low=1, high=1000, or the names of the columns that hold it."
+                    f"The data has no column {limit!r}. Give the range that games start from, such as ",
+                    Keyword("low", 1),
+                    " and ",
+                    Keyword("high", 1000),
+                    ", or the names of the columns that hold it.",
                 )
             ends.append(_game_values(frame, game, limit))
             unusable = ~(np.abs(ends[-1]) <= LARGEST_LIMIT)

@@ -1,16 +1,17 @@
 """The decisions that a map is made from: one share in [0, 1] each, and the person who made it."""
 
 from collections.abc import Sequence
-from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.arrays import Floats, Ints
-from decisionstats.dataset.frames import as_frame, column_names
+from decisionstats.dataset.frames import column_names
+from decisionstats.dataset.names import require_columns
 from decisionstats.dataset.schema import DIMS
-from decisionstats.errors import DataError
+from decisionstats.errors import DataError, Keyword
+from decisionstats.formula import chosen_rows
 from decisionstats.results import counted
 
 
@@ -26,11 +27,22 @@ class Shares(NamedTuple):
 
 
 def read_shares(data: Any, variable: str, labels: Sequence[str] = ()) -> Shares:
-    """Check `variable`, and that `user` and the `labels` are filled in wherever it is."""
+    """Check `variable`, and that `user` and the `labels` are filled in wherever it is.
+
+    A dataset's given decisions are left out.
+    """
     if not isinstance(variable, str):
         raise DataError(f"variable must be the name of one column, not {variable!r}.")
-    frame = as_frame(data, [*DIMS, variable, *labels])
-    require_columns(data, frame, ["user", variable, *labels])
+    known = column_names(data)
+    if variable == "ratio" and variable not in known:
+        remedy = "Run split_ratios first, or name a column of shares with "
+        raise DataError("The data have no 'ratio'. ", remedy, Keyword("variable"), ".")
+    require_columns(["user", variable, *labels], known, "A decision map")
+    frame = chosen_rows(data, [*DIMS, variable, *labels])
+    if frame.columns.has_duplicates:
+        raise DataError(
+            f"Two columns are named {frame.columns[frame.columns.duplicated()][0]!r}; rename one."
+        )
     values = as_numbers(frame, variable)
     refuse_rows(
         frame,
@@ -49,22 +61,6 @@ def read_shares(data: Any, variable: str, labels: Sequence[str] = ()) -> Shares:
     return Shares(variable, rows, values[has_share], person, pd.Index(names), left_out)
 
 
-def require_columns(data: Any, frame: pd.DataFrame, names: Sequence[str]) -> None:
-    """Refuse data whose `frame` lacks one of the columns, and suggest another."""
-    if frame.columns.has_duplicates:
-        raise DataError(
-            f"Two columns are named {frame.columns[frame.columns.duplicated()][0]!r}; rename one."
-        )
-    for name in names:
-        if name not in frame:
-            known = column_names(data)
-            close = get_close_matches(str(name), known, n=1)
-            remedy = f"Did you mean {close[0]!r}?" if close else f"It has {', '.join(known)}."
-            if name == "ratio":
-                remedy = f"Run split_ratios first, or name a column of shares with variable=. {remedy}"
-            raise DataError(f"The data has no column {name!r}. {remedy}")
-
-
 def as_numbers(frame: pd.DataFrame, column: str) -> Floats:
     """A column as floats, NaN where it is missing."""
     numbers = pd.to_numeric(frame[column], errors="coerce").to_numpy(float, na_value=np.nan)
@@ -72,7 +68,7 @@ def as_numbers(frame: pd.DataFrame, column: str) -> Floats:
     return numbers
 
 
-def refuse_rows(frame: pd.DataFrame, is_bad: Any, column: str, problem: str) -> None:
+def refuse_rows(frame: pd.DataFrame, is_bad: Any, column: str, *problem: str | Keyword) -> None:
     """Raise an error that names the first bad row's person and value, if there is such a row."""
     bad = np.flatnonzero(is_bad)
     if bad.size:
@@ -80,4 +76,6 @@ def refuse_rows(frame: pd.DataFrame, is_bad: Any, column: str, problem: str) -> 
         place = ", ".join(f"{dim} {row[dim]!r}" for dim in DIMS if dim in row and pd.notna(row[dim]))
         value = "" if pd.isna(row[column]) else f" {row[column]!r}"
         others = f" The same holds for {counted(bad.size - 1, 'more row')}." if bad.size > 1 else ""
-        raise DataError(f"At {place or f'row {frame.index[bad[0]]}'}, {column}{value} {problem}.{others}")
+        raise DataError(
+            f"At {place or f'row {frame.index[bad[0]]}'}, {column}{value} ", *problem, f".{others}"
+        )

@@ -1,6 +1,6 @@
 """How much a decision map depends on who is in the group, and on how many."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from numbers import Real
 from typing import Any
 
@@ -9,13 +9,15 @@ import pandas as pd
 
 from decisionstats._numerics.arrays import Floats, Ints, Seed, draw_seed
 from decisionstats._numerics.compiled import announce_compilation
-from decisionstats.errors import DataError, require_choice, require_count
+from decisionstats.errors import DataError, require_choice, require_count, require_level
 from decisionstats.maps.groups import GRID, GROUPS_A_ROUND, group_maps
+from decisionstats.maps.sample_size import crossing, crossing_limits, draws_wanted, whole_people
 from decisionstats.maps.shares import read_shares
-from decisionstats.maps.strategies import MIN_SCALE, People, cluster_people
+from decisionstats.maps.strategies import MIN_SCALE, cluster_people
 from decisionstats.results import Result, Summary, counted, format_table, result
 
 SIZE_STEP, DEFAULT_SIZE_COUNT = 4, 13
+FIRST_REPEATS = 30
 EXAMPLES_KEPT, EXAMPLE_SIZES = 4, 4
 ALPHA_COLUMNS = {"disjoint": "alpha_disjoint", "full": "alpha"}
 
@@ -45,14 +47,25 @@ class MapStability(Result):
     def enough_people(self, tolerance: float | None = None, *, against: str = "disjoint") -> int | None:
         """The smallest size from which mean α stays under the tolerance, or None if none was found.
 
+        It is interpolated between the sizes that were drawn; `enough_interval` gives its uncertainty.
         Against "disjoint" groups this says how many people a study needs. Against the "full" map it is the
         paper's reading, which flatters: a sub-group is part of the full group.
         """
         require_choice("against", against, tuple(ALPHA_COLUMNS))
-        limit = self.tolerance if tolerance is None else _checked_tolerance(tolerance)
         means = self.draws.groupby("size")[ALPHA_COLUMNS[against]].mean().dropna()
-        stays_under = means[::-1].cummax() < limit
-        return int(stays_under[stays_under].index.min()) if stays_under.any() else None
+        return whole_people(crossing(means, self._tolerance_or(tolerance)))
+
+    def enough_interval(
+        self, tolerance: float | None = None, *, level: float = 0.95
+    ) -> tuple[int | None, int | None]:
+        """A conservative interval for `enough_people`, which allows for who was studied and for the draws.
+
+        A limit is None if it lies beyond the largest size that has disjoint groups, and is the smallest
+        size drawn if it lies below that.
+        """
+        require_level(level)
+        low, high = crossing_limits(self.draws, self._tolerance_or(tolerance), level, self.n_people)
+        return whole_people(low), whole_people(high)
 
     def members(self, size: int, repeat: int) -> tuple[list[Any], list[Any]]:
         """The people of one draw, and those of the disjoint group (none if there are too few)."""
@@ -72,9 +85,12 @@ class MapStability(Result):
 
     def summary(self) -> Summary:
         """The table, and the sizes from which α stays under the tolerance."""
-        people, repeats = counted(self.n_people, "person", "people"), self.draws["repeat"].max()
+        people, repeats = counted(self.n_people, "person", "people"), self.draws.groupby("size").size()
+        draws = f"{counted(repeats.min(), 'draw')} a size"
+        if repeats.max() > repeats.min():
+            draws += f" and up to {repeats.max():,} near the tolerance"
         lines = [
-            f"Stability of the map of {self._variable}: {people}, {counted(repeats, 'draw')} a size",
+            f"Stability of the map of {self._variable}: {people}, {draws}",
             "",
             format_table(self.tidy()),
             "",
@@ -103,12 +119,21 @@ class MapStability(Result):
         examples = {size: self._examples[size] for size in shown}
         return plot_subgroups(GRID, self._full, examples, self._variable, ax)
 
+    def _tolerance_or(self, tolerance: float | None) -> float:
+        return self.tolerance if tolerance is None else _checked_tolerance(tolerance)
+
     def _verdict(self, against: str) -> str:
         size = self.enough_people(against=against)
-        if size is not None:
-            return f"from {counted(size, 'person', 'people')}"
         tried = self.draws.dropna(subset=ALPHA_COLUMNS[against])["size"]
-        return f"not reached by size {tried.max():,}" if len(tried) else "too few people to tell"
+        if size is None:
+            return f"not reached by size {tried.max():,}" if len(tried) else "too few people to tell"
+        verdict = f"from {counted(size, 'person', 'people')}"
+        if against == "full":
+            return verdict
+        low, high = self.enough_interval()
+        lower = f"{low:,} or fewer" if low == tried.min() else f"{low:,}"
+        upper = f"over {tried.max():,}" if high is None else f"{high:,}"
+        return f"{verdict}, 95% interval {lower} to {upper}"
 
 
 @announce_compilation()
@@ -117,11 +142,12 @@ def map_stability(
     variable: str = "ratio",
     *,
     sizes: int | Iterable[int] | None = None,
-    repeats: int = 30,
+    repeats: int | None = None,
     tolerance: float = 0.05,
     min_scale: float = MIN_SCALE,
     rng: Seed = None,
     workers: int | None = None,
+    executor: Any = None,
 ) -> MapStability:
     """Measure how far the maps of random sub-groups lie from the full map, and from each other.
 
@@ -134,14 +160,17 @@ def map_stability(
     sizes : int or sequence of int, optional
         People in a sub-group. By default 4, 8, … up to the number of people. Above 55 people, 13 sizes
         that grow by a constant factor; below 8, every size.
-    repeats : int
-        Draws for each size, each without replacement.
+    repeats : int, optional
+        Draws for each size, each without replacement. By default 30, and up to 960 at the sizes that decide
+        how many people are enough, until the seed moves that answer by no more than about 7%.
     tolerance : float
         The mean α under which a map counts as stable.
     rng : int or numpy.random.Generator, optional
         Seed of the draws.
     workers : int, optional
         Threads; by default one a core.
+    executor : concurrent.futures.Executor or dask.distributed.Client, optional
+        Runs the clustering in place of the threads, with the same result.
 
     Returns
     -------
@@ -155,31 +184,53 @@ def map_stability(
     >>> stability.tidy()["alpha"].is_monotonic_decreasing
     True
     """
-    require_count("repeats", repeats)
+    if repeats is not None:
+        require_count("repeats", repeats)
     tolerance = _checked_tolerance(tolerance)
     shares = read_shares(data, variable)
     n_people = len(shares.names)
     chosen = _default_sizes(n_people) if sizes is None else _checked_sizes(sizes, n_people)
     people = cluster_people(shares.person, shares.values, min_scale)
     seed = draw_seed(rng)
-    full = _relative_maps(people, [np.arange(n_people)], workers)[0]
 
-    plan = [(size, repeat) for size in chosen for repeat in range(1, repeats + 1)]
+    def relative_maps(groups: list[Ints]) -> Floats:
+        maps = group_maps(people, groups, workers, "Mapping sub-groups", executor)
+        return maps / maps.max(axis=1, keepdims=True)
+
+    def members(size: int, repeat: int) -> tuple[Ints, Ints]:
+        return _draw(seed, n_people, size, repeat)
+
+    full = relative_maps([np.arange(n_people)])[0]
+    first_repeats = repeats or FIRST_REPEATS
+    plan = [(size, repeat) for size in chosen for repeat in range(1, first_repeats + 1)]
+    draws, examples = _measure(plan, members, relative_maps, full)
+    while repeats is None and (plan := draws_wanted(draws, tolerance)):
+        draws = pd.concat([draws, _measure(plan, members, relative_maps, full)[0]])
+    draws = draws.sort_values(["size", "repeat"], ignore_index=True)
+    return MapStability(draws, n_people, tolerance, variable, shares.names, seed, full, examples)
+
+
+def _measure(
+    plan: list[tuple[int, int]],
+    members: Callable[[int, int], tuple[Ints, Ints]],
+    relative_maps: Callable[[list[Ints]], Floats],
+    full: Floats,
+) -> tuple[pd.DataFrame, dict[int, Floats]]:
+    """Both α for each (size, repeat) of the plan, and the maps of each size's first few draws."""
     alpha, disjoint = np.full((2, len(plan)), np.nan)
-    examples: dict[int, list[Floats]] = {size: [] for size in chosen}
+    examples: dict[int, list[Floats]] = {}
     for start in range(0, len(plan), GROUPS_A_ROUND):
         some = plan[start : start + GROUPS_A_ROUND]
-        groups, others = zip(*(_draw(seed, n_people, *draw) for draw in some), strict=True)
+        groups, others = zip(*(members(*draw) for draw in some), strict=True)
         paired = np.flatnonzero([other.size for other in others])
-        maps = _relative_maps(people, [*groups, *(others[i] for i in paired)], workers)
-        alpha[start : start + len(some)] = _alpha(maps[: len(some)], full)
-        disjoint[start + paired] = _alpha(maps[paired], maps[len(some) :])
-        for (size, repeat), curve in zip(some, maps, strict=False):
+        maps, other_maps = np.split(relative_maps([*groups, *(others[i] for i in paired)]), [len(some)])
+        alpha[start : start + len(some)] = _alpha(maps, full)
+        disjoint[start + paired] = _alpha(maps[paired], other_maps)
+        for (size, repeat), curve in zip(some, maps, strict=True):
             if repeat <= EXAMPLES_KEPT:
-                examples[size].append(curve.copy())
+                examples.setdefault(size, []).append(curve.copy())
     draws = pd.DataFrame(plan, columns=["size", "repeat"]).assign(alpha=alpha, alpha_disjoint=disjoint)
-    kept = {size: np.array(curves) for size, curves in examples.items()}
-    return MapStability(draws, n_people, tolerance, variable, shares.names, seed, full, kept)
+    return draws, {size: np.array(curves) for size, curves in examples.items()}
 
 
 def _draw(seed: int, n_people: int, size: int, repeat: int) -> tuple[Ints, Ints]:
@@ -187,11 +238,6 @@ def _draw(seed: int, n_people: int, size: int, repeat: int) -> tuple[Ints, Ints]
     total = 2 * size if 2 * size <= n_people else size
     drawn = np.random.default_rng([seed, size, repeat]).choice(n_people, total, replace=False)
     return drawn[:size], drawn[size:]
-
-
-def _relative_maps(people: People, groups: list[Ints], workers: int | None) -> Floats:
-    maps = group_maps(people, groups, workers, "Mapping sub-groups")
-    return maps / maps.max(axis=1, keepdims=True)
 
 
 def _alpha(maps: Floats, reference: Floats) -> Floats:

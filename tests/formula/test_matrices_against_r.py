@@ -94,3 +94,12 @@ def test_given_decisions_are_never_modelled():
         frame = model_frame("score ~ scale(iteration)", data)
         assert (frame.rows["iteration"].min(), frame.n_dropped) == (3, 0)
         assert frame.values["scale(iteration)"].mean() == pytest.approx(0)
+
+
+def test_padding_does_not_change_the_terms_of_a_boolean():
+    rows = TABLE.assign(
+        user=TABLE.index // 12, function="a", iteration=TABLE.index % 12 + 1, score=TABLE["x"]
+    )
+    for kept in (rows, rows[:-1]):
+        ds = dst.read_decisions(kept[["user", "function", "iteration", "score", "dose", "hint"]])
+        assert fitted("score ~ 0 + dose:hint", ds)[1].names == ("dose:hintFALSE", "dose:hintTRUE")

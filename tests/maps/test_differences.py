@@ -102,7 +102,7 @@ def test_public_goods_treatments(public_goods):
         (study(P1, P2, arm=["a", "a"]), {}, "makes 1 group;"),
         (study(*people(21), arm=range(21)), {}, "makes 21 groups"),
         (study(P1, P2, arm=["a", None]), {}, "user 'p01', arm is missing"),
-        (study(P1, P2), {}, "no column 'arm'"),
+        (study(P1, P2), {}, "needs 'arm'"),
         (study(P1, P2, arm=[1, 2], user=["x", "x"], team=[1, 2]), {"cluster": "team"}, "second cluster"),
         (study(P1, P2, arm=[1, 2]), {"cluster": []}, "cluster must be a column name"),
         (study(P1, P2, arm=[1, 2]), {"permutations": 0}, "permutations"),

@@ -145,7 +145,7 @@ def test_nullable_and_categorical_columns():
         (study(["half"]), {}, "'half' is not a number"),
         (study([np.nan]), {}, "nothing to map"),
         (study([0.5], [0.2], user=["a", None]), {}, "row 1, user is missing"),
-        (study(P1).drop(columns="user"), {}, "no column 'user'"),
+        (study(P1).drop(columns="user"), {}, "needs 'user'"),
         (study(P1).drop(columns="ratio"), {}, "Run split_ratios first"),
         (study(P1), {"variable": "ration"}, "Did you mean 'ratio'"),
         (study(P1), {"min_scale": 0}, "min_scale must lie between"),

@@ -1,8 +1,11 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import decisionstats as dst
+from decisionstats.maps.sample_size import crossing
 from tests.maps.plain import P1, P2, study
 
 
@@ -33,8 +36,9 @@ def assert_draws_equal_maps_from_scratch(rows, stability, draws):
 
 def test_draws_equal_maps_built_from_scratch(ratios, stability):
     assert stability.tidy()["size"].tolist() == list(range(4, 53, 4))
-    assert len(stability.draws) == 390
-    assert_draws_equal_maps_from_scratch(dst.to_frame(ratios), stability, stability.draws[::23])
+    counts = stability.draws.groupby("size").size()
+    assert counts[4] == counts[52] == 30 < counts[12]
+    assert_draws_equal_maps_from_scratch(dst.to_frame(ratios), stability, stability.draws[::61])
 
 
 def test_so_do_many_draws_of_many_people_with_continuous_ratios():
@@ -50,15 +54,46 @@ def test_workers_and_row_order_change_nothing(ratios, stability):
     pd.testing.assert_frame_equal(again.draws, stability.draws, check_exact=True)
 
 
+def test_an_executor_changes_nothing(ratios, stability):
+    with ThreadPoolExecutor(2) as executor:
+        again = dst.map_stability(ratios, rng=0, executor=executor)
+    pd.testing.assert_frame_equal(again.draws, stability.draws, check_exact=True)
+
+
+def test_the_crossing_of_a_power_law_is_exact():
+    sizes = np.array([4, 35, 60, 102])
+    assert crossing(pd.Series(2.5 / sizes, sizes), 0.05) == pytest.approx(50)
+    assert crossing(pd.Series([0.2, 0.01, 0.05, 0.01], sizes), 0.05) == 60
+    assert crossing(pd.Series(2.5 / sizes, sizes), 1) == 4
+    assert crossing(pd.Series(2.5 / sizes, sizes), 0.001) == np.inf
+
+
+def test_the_seed_hardly_moves_the_answer(ratios):
+    results = [dst.map_stability(ratios, sizes=[4, 8, 16, 27], rng=seed, workers=1) for seed in range(5)]
+    answers = [one.enough_people() for one in results]
+    assert max(answers) - min(answers) <= 2
+    low, high = results[0].enough_interval(level=0.5)
+    assert results[0].enough_interval()[0] < low < answers[0] < high
+
+
+def test_one_draw_gives_no_limits(ratios):
+    assert dst.map_stability(ratios, sizes=[4, 24], repeats=1, rng=0).enough_interval() == (4, None)
+
+
+def test_given_decisions_stay_out_of_maps(ratios):
+    shown = ratios.assign_coords(given=("user", np.ones(ratios.sizes["user"], int)))
+    rows = dst.to_frame(ratios).query("iteration > 1")
+    pd.testing.assert_frame_equal(dst.decision_map(shown).tidy(), dst.decision_map(rows).tidy())
+
+
 def test_enough_people_is_where_alpha_stays_under(stability):
     table = stability.tidy().set_index("size")
     for against, column in (("full", "alpha"), ("disjoint", "alpha_disjoint")):
         means = table[column].dropna()
-        for tolerance in means + 1e-9:
-            expected = min(
-                (size for size in means.index if (means.loc[size:] < tolerance).all()), default=None
-            )
-            assert stability.enough_people(tolerance, against=against) == expected
+        for tolerance in means * 1.01:
+            drawn = min((size for size in means.index if (means.loc[size:] < tolerance).all()), default=None)
+            found = stability.enough_people(tolerance, against=against)
+            assert found is None if drawn is None else drawn - 4 < found <= drawn
     assert stability.enough_people(1e-9) is None
     assert f"disjoint groups: from {stability.enough_people()} people" in stability.summary()
 
