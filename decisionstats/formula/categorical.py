@@ -169,7 +169,7 @@ def cut(
         )
         raise ValueError(f"{outside[0]:g} lies in none of {names[0]} to {names[-1]}; {remedy}")
     if labels is False:
-        return codes + 1.0
+        return codes.astype(float) + 1
     if labels is not None and len(names := _level_names(labels, "labels")) != len(edges) - 1:
         raise ValueError(f"it has {len(names)} labels for {len(edges) - 1} intervals")
     return Factor(codes, names, _ordering(ordered_result)).led_by(())
@@ -194,7 +194,7 @@ def as_numeric(learnt: Learnt, x: Any) -> Floats:
         return numbers(x)
     if not learnt.setdefault("is_text", x.is_text):
         levels = learnt.setdefault("levels", x.levels)
-        return _among(x, levels, "the model was not fitted to the level").codes + 1.0
+        return _among(x, levels, "the model was not fitted to the level").codes.astype(float) + 1
     try:
         return np.array([float(level) for level in x.levels])[x.codes]
     except ValueError:

@@ -1,7 +1,7 @@
 """R's contrasts: the columns that stand for a factor's levels beside an intercept."""
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -57,7 +57,7 @@ class Contrast(NamedTuple):
         return levels.index(self.base) if self.base in levels else 0
 
 
-def orthonormal_polynomials(learnt: dict[str, float], x: Floats, degree: int) -> Floats:
+def orthonormal_polynomials(learnt: dict[str, Any], x: Floats, degree: int) -> Floats:
     """p₁ … p_degree, by the recurrence bₖ·pₖ₊₁ = (x − aₖ)·pₖ − bₖ₋₁·pₖ₋₁, whose constants are learnt once."""
     x = x - learnt.setdefault("mean", x.mean())
     previous, current = np.zeros_like(x), np.full_like(x, learnt.setdefault("constant", len(x) ** -0.5))

@@ -61,7 +61,7 @@ def model_frame(formula: str, data: Any, *, extra: Sequence[str] = ()) -> ModelF
     """Compute the formula's variables on the complete rows. Transforms learn from the dropped rows too.
 
     The rows keep the formula's columns, the `extra` ones (which must be complete too), and user,
-    function and iteration where the data has them.
+    function and iteration where the data has them. Pareto labels also keep their baseline, `habit`.
 
     >>> table = pd.DataFrame({"y": [0, 1, 1, 0], "x": [1, 2, 3, None]})
     >>> found = model_frame("y ~ scale(x)", table)
@@ -71,7 +71,10 @@ def model_frame(formula: str, data: Any, *, extra: Sequence[str] = ()) -> ModelF
     names = column_names(data)
     parsed = parse_formula(formula, names)
     needed = list(dict.fromkeys([*parsed.columns, *extra]))
-    kept = list(dict.fromkeys([name for name in DIMS if name in names] + needed))
+    carried = list(DIMS)
+    if {"pareto", "pareto_cell"} & set(parsed.response.columns()):
+        carried.append("habit")
+    kept = list(dict.fromkeys([name for name in carried if name in names] + needed))
     _require_once(names, kept)
     table = chosen_rows(data, kept)
     rows, _ = complete_rows(table, needed)

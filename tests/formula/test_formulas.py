@@ -177,3 +177,9 @@ def test_group_labels_with_colons_stay_apart():
 def test_long_numeric_ids_stay_apart():
     table = pd.DataFrame({"y": [0, 1], "worker": [10**18, 10**18 + 1]})
     assert len(design("y ~ (1 | worker)", table).groups[0].levels) == 2
+
+
+def test_pareto_labels_keep_their_baseline_even_where_it_is_missing():
+    table = TABLE.assign(pareto=TABLE["y"], habit=[None, 0.1, 0.2, 0.3, 0.4, 0.5])
+    assert model_frame("pareto ~ x", table).rows["habit"].isna().tolist() == [True] + [False] * 5
+    assert "habit" not in model_frame("y ~ x", table).rows
