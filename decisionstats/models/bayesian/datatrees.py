@@ -105,7 +105,7 @@ def _pointwise(
     """`compute` of η and σ for each draw and row, a few draws at a time so that only the result is large."""
     shape = (len(draws.parameters.coefficients), len(fit.rows))
     check_room(*shape)
-    matrices = fit._matrices(fit.rows)
+    matrices = fit._own_matrices()
     values: np.ndarray = np.empty(shape, dtype)
     length = max(1, _CELLS_AT_ONCE // shape[1])
     for first in range(0, shape[0], length):

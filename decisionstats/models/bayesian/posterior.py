@@ -119,7 +119,7 @@ class BayesianFit(Regression):
         """The groups prior, prior_predictive and observed_data: what the priors alone expect of the rows."""
         require_count("draws", draws)
         datatrees.check_room(draws, len(self.rows))
-        generator, x = np.random.default_rng(rng), self._matrices(self.rows).fixed
+        generator, x = np.random.default_rng(rng), self._own_matrices().fixed
         drawn = draw_from_priors(x, self.design.groups, self.priors, draws, generator)
         return datatrees.prior_tree(self, datatrees.Draws(*drawn, chains=1), generator)
 

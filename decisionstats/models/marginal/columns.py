@@ -58,11 +58,17 @@ def is_categorical(fit: Fit, name: str) -> bool:
     )
 
 
+def categories_of(fit: Fit, name: str) -> Factor:
+    """A column of categories in the fitted rows."""
+    known = fit.frame.values.get(name)
+    return known if isinstance(known, Factor) else as_factor(fit.rows[name])
+
+
 def levels_of(fit: Fit, name: str) -> list[Any] | None:
     """The values of a categorical or two-valued column; None for a continuous one."""
     column, kind = fit.rows[name], fit.design.variables.kinds[name]
     if kind == "categories":
-        return list(as_factor(column).levels)
+        return list(categories_of(fit, name).levels)
     distinct = np.unique(column.to_numpy(bool if kind == "booleans" else float))
     return distinct.tolist() if len(distinct) == 2 or is_categorical(fit, name) else None
 

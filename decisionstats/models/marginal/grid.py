@@ -7,6 +7,7 @@ terms, so each term is averaged over its own factors only, and the whole grid is
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,10 +16,9 @@ import pandas as pd
 from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats.dataset.names import remedy_for_missing
 from decisionstats.errors import DataError, Keyword
-from decisionstats.formula import as_factor
 from decisionstats.formula.factors import level_name
 from decisionstats.formula.limits import check_size
-from decisionstats.models.marginal.columns import is_categorical, levels_of, require_used
+from decisionstats.models.marginal.columns import categories_of, is_categorical, levels_of, require_used
 from decisionstats.models.marginal.protocol import Fit
 
 WEIGHTS = ("equal", "proportional")
@@ -49,7 +49,7 @@ class Grid:
     weights: str
     parents: dict[str, list[str]]  # for each nested factor, those that it lies within
 
-    @property
+    @cached_property
     def labels(self) -> pd.DataFrame:
         """One row a cell, with its value of each shown column."""
         places = self._places(self.shown)
@@ -66,9 +66,14 @@ class Grid:
         check_size(design.formula.right, count, len(design.names))
         averaged_by_term = {term: self._averaged_in(term) for term in design.term_columns}
         averaged_in_offset = self._averaged_in(design.formula.offsets)
-        fixed, means = np.empty((count, len(design.names))), {}
-        for averaged in dict.fromkeys([*averaged_by_term.values(), averaged_in_offset]):
-            means[averaged] = self._mean_over(averaged)
+        means: dict[tuple[str, ...], Cells] = {}
+        for averaged in sorted(dict.fromkeys([*averaged_by_term.values(), averaged_in_offset]), key=len)[
+            ::-1
+        ]:
+            # Averaging a term over more factors than its own leaves it as it is.
+            wider = [means[other] for other in means if {*averaged} < {*other}]
+            means[averaged] = wider[0] if wider else self._mean_over(averaged)
+        fixed = np.empty((count, len(design.names)))
         for term, columns in design.term_columns.items():
             fixed[:, columns] = means[averaged_by_term[term]].fixed[:, columns]
         return Cells(fixed, means[averaged_in_offset].offset)
@@ -179,7 +184,7 @@ def level_place(name: str, levels: Sequence[Any], value: Any) -> int:
 def _factor(fit: Fit, name: str, levels: list[Any], given: list[Any] | None) -> Axis:
     column = fit.rows[name]
     if fit.design.variables.kinds[name] == "categories":
-        codes = as_factor(column).codes
+        codes = categories_of(fit, name).codes
     else:
         codes = np.searchsorted(levels, column.to_numpy(float))
     kept = range(len(levels)) if given is None else [level_place(name, levels, value) for value in given]

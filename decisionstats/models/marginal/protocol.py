@@ -1,13 +1,12 @@
 """What this package needs of a fitted regression."""
 
-from collections.abc import Sequence
 from typing import Any, Protocol, runtime_checkable
 
 import pandas as pd
 
 from decisionstats._numerics.arrays import Bools, Floats
 from decisionstats.formula import ModelFrame
-from decisionstats.formula.design import Design, Group, Matrices
+from decisionstats.formula.design import Design, Matrices
 
 
 class Fit(Protocol):
@@ -33,7 +32,6 @@ class Fit(Protocol):
     def _aliases(self) -> Floats: ...
 
     def _outcome(self) -> str: ...
-    def _matrices(self, rows: pd.DataFrame, as_new: Sequence[Group] = ()) -> Matrices: ...
     def _average(self, matrices: Matrices, weights: Floats, new_groups: str) -> Floats: ...
     def _infer(self, averages: Floats, level: float, is_mean: bool) -> pd.DataFrame: ...
 

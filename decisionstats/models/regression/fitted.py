@@ -134,6 +134,9 @@ class Regression(FittedModel):
         require_choice("scale", scale, ("response", "link"))
         groups = self._named_groups(as_new)
 
+        if newdata is None and not groups:
+            return self._predictions(self._own_matrices(), new_groups, scale)
+
         def compute(rows: pd.DataFrame) -> Floats:
             return self._predictions(self._matrices(rows, groups), new_groups, scale)
 
@@ -343,7 +346,7 @@ class Regression(FittedModel):
         """The A for which, in the fitted rows, the aliased columns are the others times A."""
         if self.is_estimable.all():
             return np.empty((len(self.is_estimable), 0))
-        x = self.design.matrices(self.rows, self.design.groups).fixed
+        x = self.design.from_values(self.frame.values, len(self.response), self.design.groups).fixed
         kept, aliased = x[:, self.is_estimable], x[:, ~self.is_estimable]
         sizes = np.linalg.norm(kept, axis=0)
         shares = np.linalg.lstsq(kept / sizes, aliased)[0]
@@ -369,6 +372,11 @@ class Regression(FittedModel):
 
     def _matrices(self, rows: pd.DataFrame, as_new: Sequence[Group] = ()) -> Matrices:
         matrices = self.design.matrices(rows, as_new)
+        return matrices._replace(fixed=matrices.fixed[:, self.is_estimable])
+
+    def _own_matrices(self) -> Matrices:
+        """Those of the fitted rows, whose variables need not be computed again."""
+        matrices = self.design.from_values(self.frame.values, len(self.response))
         return matrices._replace(fixed=matrices.fixed[:, self.is_estimable])
 
     def _means(self, parameters: Parameters, matrices: Matrices, new_groups: str) -> Floats:

@@ -85,7 +85,7 @@ def compare_fits(fits: Sequence[LikelihoodFit], test: str) -> ModelComparison:
     for other in fits[1:]:
         _require_same_data(fits[0], other)
     ordered = sorted(fits, key=lambda fit: fit.n_parameters)
-    models = [_Model(fit, fit, fit._matrices(fit.rows).take(_order(fit))) for fit in ordered]
+    models = [_Model(fit, fit, fit._own_matrices().take(_order(fit))) for fit in ordered]
     notes = []
     if all(_is_reml(model.fit) and _has_same_reml(models[0].matrices, model.matrices) for model in models):
         notes.append(Note("The fixed effects are the same, so the likelihoods are REML's.", kind="reml"))

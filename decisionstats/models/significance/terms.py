@@ -118,7 +118,7 @@ def _containment(fit: LikelihoodFit, kind: int) -> Callable[[Term, Term], bool]:
 
 def term_hypotheses(fit: LikelihoodFit, kind: int) -> dict[Term, Floats]:
     """For each term but the intercept, the L of its hypothesis Lβ = 0."""
-    x = fit._matrices(fit.rows, fit.design.groups).fixed
+    x = fit._own_matrices().fixed
     sizes = np.linalg.norm(x, axis=0)  # columns of one size, so that rounding can be told from a small unit
     basis, triangle = linalg.qr(x / sizes, mode="economic", overwrite_a=True, check_finite=False)
     blocks = _cell_weights(fit, basis, triangle)
