@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
@@ -15,7 +16,7 @@ def rows(labelled):
 
 def by_sklearn(rows, *terms):
     """The coefficients of these terms, and each function's own intercept."""
-    functions = rows["function"].to_numpy()[:, None] == rows["function"].unique()
+    functions = pd.get_dummies(rows["function"], dtype=float)
     x = np.column_stack(
         [rows[list(terms)], logit(rows["habit"].clip(1e-4, 1 - 1e-4)), rows["habit"], functions]
     )
