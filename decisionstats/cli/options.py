@@ -78,6 +78,11 @@ READING = {
     "given": click.option(
         "--given", type=int, help="How many of a game's first rows were shown, not chosen."
     ),
+    "people": click.option(
+        "--people",
+        type=click.Path(exists=True, dir_okay=False),
+        help="A table with one row a person, such as ages, to join by user.",
+    ),
     "maximize": click.option(
         "--maximize/--minimize",
         default=None,
@@ -89,8 +94,11 @@ READING = {
         default=None,
         help="Number each user's games, if each has its own name.",
     ),
+    "names": _column_option("names", "The columns' names, for files without a header."),
     "decimal": click.option("--decimal", metavar="MARK", help="The decimal mark, if the file is ambiguous."),
-    "encoding": click.option("--encoding", help="If not UTF-8, UTF-16 or Windows-1252."),
+    "encoding": click.option(
+        "--encoding", help="If neither UTF-8 nor Windows-1252, and without a byte-order mark."
+    ),
     "sheet": click.option("--sheet", help="The workbook's sheet, if several could hold the data."),
 }
 LABELLING = {

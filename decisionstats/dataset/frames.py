@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from decisionstats.dataset.names import with_former_names
 from decisionstats.dataset.schema import (
     DIMS,
     MAXIMIZE,
@@ -118,7 +119,7 @@ def column_names(data: Any) -> list[str]:
     """The columns that `as_frame` can make."""
     if isinstance(data, xr.Dataset):
         require_dataset(data, "A table of decisions")
-        return [name for name, _ in _columns(data)]
+        return with_former_names((name for name, _ in _columns(data)), data.encoding)
     return [str(name) for name in as_frame(data).columns]
 
 

@@ -1,6 +1,6 @@
 """Names of columns as callers give them, and the one error for a name that does not exist."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
@@ -22,6 +22,21 @@ MADE_BY = {
 READ_BY = {"location": "location", "score": "score", "lower": "bounds", "upper": "bounds", "choice": "choice"}
 
 
+class Renamed(str):
+    """A column's name that remembers what the study's table called it, for the error on the old name."""
+
+    formerly: str
+
+
+def with_former_names(names: Iterable[Hashable], encoding: Mapping[Hashable, Any]) -> list[str]:
+    """The names of a dataset's columns; those that reading changed are `Renamed`."""
+    renamed = {}
+    for former, name in encoding.get(RENAMED, {}).items():
+        renamed[name] = Renamed(name)
+        renamed[name].formerly = former
+    return [renamed.get(name, str(name)) for name in names]
+
+
 def as_names(given: Any) -> list[str]:
     """None, one name or several, as a list without repeats."""
     if given is None:
@@ -33,8 +48,11 @@ def as_names(given: Any) -> list[str]:
 
 def remedy_for_missing(name: str, known: Iterable[str], quote: Callable[[str], str] = repr) -> Message:
     """One sentence: what makes the column, or else the nearest known name, or else a list of them."""
+    known, wanted = list(known), str(name).lower()
+    for other in known:
+        if isinstance(other, Renamed) and other.formerly.lower() == wanted:
+            return Message(f"The table's {quote(other.formerly)} is now {quote(str(other))}.")
     by_lower = {str(other).lower(): str(other) for other in known}
-    wanted = str(name).lower()
     if "iteration" in by_lower and wanted not in by_lower:
         for function, names in MADE_BY.items():
             if name in names:

@@ -7,8 +7,8 @@ from operator import or_
 import numpy as np
 import xarray as xr
 
-from decisionstats.dataset.names import require_columns
-from decisionstats.errors import DataError
+from decisionstats.dataset.names import renaming_note, require_columns, with_former_names
+from decisionstats.errors import DataError, warn
 
 DIMS = ("user", "function", "iteration")
 BOUNDS = ("lower", "upper")
@@ -80,7 +80,7 @@ def require_dataset(ds: object, needed_by: str) -> None:
 def require_variables(ds: xr.Dataset, names: Iterable[str], needed_by: str) -> None:
     """Refuse a dataset that lacks any of `names`, and say where each comes from."""
     require_dataset(ds, needed_by)
-    require_columns(names, map(str, ds.variables), needed_by)
+    require_columns(names, with_former_names(ds.variables, ds.encoding), needed_by)
 
 
 def require_whole_games(ds: xr.Dataset, needed_by: str) -> None:
@@ -153,8 +153,12 @@ def spare_name(name: str, taken: Iterable[Hashable]) -> str:
 
 
 def make_room(ds: xr.Dataset, names: Iterable[str]) -> xr.Dataset:
-    """Rename the study's own columns among `names`, so that computed variables do not replace them."""
+    """Rename the study's own columns among `names`, with a warning, so that nothing replaces them."""
+    kept_as = {}
     for name in names:
         if name in ds.data_vars and "column" in ds[name].attrs:
-            ds = ds.rename_vars({name: spare_name(name, ds.variables)})
+            kept_as[name] = spare_name(name, ds.variables)
+            ds = ds.rename_vars({name: kept_as[name]})
+    if kept_as:
+        warn(renaming_note(kept_as))
     return ds

@@ -12,7 +12,7 @@ import xarray as xr
 from decisionstats.dataset.reading.assembly import Stated, assemble
 from decisionstats.dataset.reading.columns import Columns
 from decisionstats.dataset.reading.decisions import read_decisions
-from decisionstats.dataset.reading.files import Cells
+from decisionstats.dataset.reading.files.cells import Cells
 from decisionstats.errors import DataError, require_choice
 
 SIMULATED = Path(__file__).parent / "simulated"

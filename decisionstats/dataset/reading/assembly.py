@@ -16,7 +16,7 @@ from decisionstats.dataset.reading.boxes import Bounds, boxes_in_table, check_in
 from decisionstats.dataset.reading.choices import ChoiceRows, read_choices, require_room_for_offers
 from decisionstats.dataset.reading.columns import PER_DECISION, Columns
 from decisionstats.dataset.reading.cube import Cube, check_size
-from decisionstats.dataset.reading.files import Cells
+from decisionstats.dataset.reading.files.cells import Cells
 from decisionstats.dataset.reading.games import place_rows
 from decisionstats.dataset.reading.places import Ids, in_natural_order, number_each_users_games
 from decisionstats.dataset.reading.rows import open_table

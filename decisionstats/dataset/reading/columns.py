@@ -5,13 +5,19 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
-from decisionstats.dataset.reading.files import header_key
-from decisionstats.dataset.reading.problems import Problems
+from decisionstats.dataset.reading.files.cells import header_key
+from decisionstats.dataset.reading.problems import FILE_AND_ROW, Problems
 from decisionstats.dataset.schema import BOUNDS, DIMS, RECORDED, SETTING, spare_name
 from decisionstats.errors import Keyword, Message
 
 Columns = str | Sequence[str] | Mapping[Any, str] | None
 
+PARTS = (*DIMS, "location", "score", "choice", "offered")
+# What studies call the column that names the person.
+ID_COLUMNS = (
+    *("id", "pid", "participant", "participant_id", "participant_private_id", "prolific_pid", "worker_id"),
+    *("subject", "subject_id", "subject_nr", "subj", "subjid", "player", "user_id", "username", "workerid"),
+)
 RESERVED = (*DIMS, *BOUNDS, RECORDED, "axis", "kernel", "location", "score")
 # Columns that other functions look for. They are found in any letter case, and have a value a decision.
 PER_DECISION = (
@@ -110,10 +116,12 @@ def find_parts(names: list[str], wanted: dict[str, Columns], problems: Problems)
             close = get_close_matches(header_key(name), keys, n=1, cutoff=0.7)
             hint = f"Did you mean {names[keys.index(close[0])]!r}? " if close else ""
             remedy = Keyword(part), f" to one of {_some(names)}", _WITHOUT.get(part, "")
+            if part == "user" and problems.labels.names == FILE_AND_ROW:
+                remedy = *remedy[:2], Message(", or pass ", Keyword("user", "file"), " for the files' names")
             problems.add(f"There is no column {name!r}. {hint}Set ", *remedy, ".")
         return found if len(found) == 1 else []
 
-    asked = {part: as_list(wanted.get(part)) for part in (*DIMS, "location", "score", "choice", "offered")}
+    asked = {part: as_list(wanted.get(part)) for part in PARTS}
     if wanted["location"] is None and not asked["choice"]:
         asked["location"] = [name for name in names if all(matching(f"{side}_{name}") for side in BOUNDS)]
     known = ["reach", "given", "options", "offered", *(f"tiles_{axis}" for axis in asked["location"])]
@@ -160,15 +168,3 @@ def _check_request(asked: dict[str, list[str]], problems: Problems) -> None:
 def _some(names: list[str]) -> str:
     shown = [repr(name[:40]) for name in names[:30]]
     return ", ".join([*shown, "…"] if len(names) > len(shown) else shown)
-
-
-def distinct_names(names: list[str]) -> list[str]:
-    """Number the repeats of a name: rt, rt_2."""
-    taken, distinct = set(names), {}
-    for name in names:
-        candidate, repeat = name, 1
-        while candidate in distinct or (repeat > 1 and candidate in taken):
-            repeat += 1
-            candidate = f"{name}_{repeat}"
-        distinct[candidate] = name
-    return list(distinct)

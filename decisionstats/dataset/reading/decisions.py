@@ -1,20 +1,23 @@
-"""Read a study from a file or a data frame."""
+"""Read a study from files or a data frame."""
 
-from os import PathLike
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import xarray as xr
 
-from decisionstats.dataset.frames import as_frame
 from decisionstats.dataset.reading.assembly import Stated, assemble
 from decisionstats.dataset.reading.boxes import Bounds
 from decisionstats.dataset.reading.columns import Columns, as_list
-from decisionstats.dataset.reading.files import Cells, read_cells
+from decisionstats.dataset.reading.files.cells import Cells, Form
+from decisionstats.dataset.reading.files.listing import is_several
+from decisionstats.dataset.reading.people import join_people
 from decisionstats.dataset.reading.rules import Tiles
+from decisionstats.dataset.reading.sources import as_path, read_source
 from decisionstats.dataset.reading.study_database import STUDY_SUFFIXES, read_study
 from decisionstats.dataset.schema import is_maximizing
-from decisionstats.errors import DataError, warn
+from decisionstats.dataset.task import given_of, reach_of
+from decisionstats.errors import DataError, Keyword, Note, warn
 
 
 def read_decisions(
@@ -31,23 +34,27 @@ def read_decisions(
     tiles: Tiles = None,
     reach: float | None = None,
     given: int | None = None,
+    people: Any = None,
     maximize: bool | None = None,
     number_games: bool = False,
+    names: Sequence[str] | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> xr.Dataset:
-    """Read a table with one row for each decision into a dataset.
+    """Read a study's decisions into a dataset.
 
-    Columns are found in any letter case. Other columns of the table become variables.
+    Columns are found in any letter case, and also within JSON. Other columns become variables.
 
     Parameters
     ----------
-    source : path, pandas.DataFrame or polars.DataFrame
-        A CSV, TSV, Excel, Parquet, JSON Lines or JSON file; the database of one of the package's games
-        (.sqlite or .db); a file written by `save` (.nc); or a frame.
+    source : path, list of paths, pandas.DataFrame or polars.DataFrame
+        A CSV, TSV, Excel, Parquet, JSON Lines or JSON file; a folder, a list or a pattern of such files,
+        as in "data/*.csv" or "data/sub-{user}_run-{function}.csv"; the database of one of the package's
+        games (.sqlite or .db); a file written by `save` (.nc); or a frame.
     user : str or list of str or None
         The column that names the person, or several that do so together. None if there is one person.
+        Several files without a column `user` are one person each, named by the file.
     function : str or list of str or None
         The column or columns that name a person's game. Without one, each person has one game.
     iteration : str or list of str or None
@@ -61,23 +68,39 @@ def read_decisions(
         The (lower, upper) pair of each axis, a dict of such boxes by function, or "benchmark" for the
         boxes of the ten named test functions. Needed with `location`, unless the table has columns such
         as `lower_x` and `upper_x`.
+    choice : str, optional
+        In place of `location`, the column that names the chosen option, such as a bandit's arm.
+    offered : str or list of str or dict, optional
+        Where the options vary: the columns that name a decision's options, one column of JSON lists, or
+        a dict from each option to its column of 1 and 0.
+    tiles : int, sequence of int, dict or False, optional
+        A board's tiles along every axis or each, a dict of these by function, or False for a continuous
+        field. By default boards are found from the clicks.
+    reach : float, optional
+        The longest step allowed from one click to the next: a straight line, in the clicks' units.
+    given : int, optional
+        How many of each game's first rows were shown to the player, not chosen.
+    people : path or frame, optional
+        A table with one row a person and the study's `user` column. Its other columns are joined by user.
     maximize : bool, optional
         False if lower scores are better. True by default, unless the source records otherwise.
     number_games : bool
         Call each user's games "1", "2", … in the order of their first rows, and keep their names in
         the variable `game`. For studies in which every game has its own name, such as a UUID.
+    names : list of str, optional
+        The columns' names, for files without a header.
     decimal : {".", ","}, optional
         The decimal mark. Needed only if the table leaves values such as 1,234 ambiguous.
     encoding : str, optional
-        Needed only for text that is not UTF-8, UTF-16 or Windows-1252.
+        Needed only for text that has no byte-order mark and is neither UTF-8 nor Windows-1252.
     sheet : str, optional
         Needed only if several sheets of a workbook could hold the data.
 
     Returns
     -------
     xarray.Dataset
-        With the dimensions `user`, `function`, `iteration` and, for `location`, `axis`. Shorter games are
-        padded with NaN.
+        With the dimensions `user`, `function` and `iteration`, and `axis` for locations or `option` for
+        choices. Shorter games are padded with NaN.
 
     Raises
     ------
@@ -98,8 +121,13 @@ def read_decisions(
     >>> ds["score"].sel(function="1").values
     array([[ 3.,  8.],
            [ 5., nan]])
+    >>> bandit = pd.DataFrame({"user": ["ann"], "arm": ['["left", "right"]'], "score": ["[0, 1]"]})
+    >>> dst.to_frame(dst.read_decisions(bandit, choice="arm"))
+      user function  iteration choice  score
+    0  ann        1          1   left    0.0
+    1  ann        1          2  right    1.0
     """
-    wanted = {
+    wanted: dict[str, Columns] = {
         "user": user,
         "function": function,
         "iteration": iteration,
@@ -108,30 +136,48 @@ def read_decisions(
         "choice": choice,
         "offered": offered,
     }
-    path = Path(source).expanduser() if isinstance(source, str | PathLike) else None
     if isinstance(source, xr.Dataset):
         raise DataError("This is a dataset already. To read it anew, pass to_frame(ds, settings=True).")
-    if path is None:
-        cells = Cells(as_frame(source), typed=True)
-    elif path.suffix.lower() == ".nc":
-        return _saved_study(path, bounds, maximize)
-    elif path.suffix.lower() in STUDY_SUFFIXES:
-        frame, settings = read_study(path)
-        cells = Cells(frame, typed=True)
-        wanted["location"] = settings.get("location") if location is None else location
-        bounds = settings.get("bounds") if bounds is None else bounds
+    path = None if is_several(source) else as_path(source)
+    suffix = path.suffix.lower() if path else None
+    notes: list[Note] = []
+    if path and suffix == ".nc":
+        ds = _saved_study(path, Stated(bounds, maximize, tiles, reach, given), choice)
     else:
-        expected = [name for columns in wanted.values() for name in as_list(columns)]
-        cells = read_cells(path, expected, encoding, sheet)
-    ds, notes = assemble(cells, wanted, Stated(bounds, maximize, tiles, reach, given, number_games, decimal))
+        if path and suffix in STUDY_SUFFIXES:
+            frame, settings = read_study(path)
+            cells = Cells(frame, typed=True)
+            wanted["location"] = settings.get("location") if location is None else location
+            bounds = settings.get("bounds") if bounds is None else bounds
+        else:
+            form = Form(names=None if names is None else as_list(names), encoding=encoding, sheet=sheet)
+            cells = read_source(source, wanted, form, decimal, people)
+        ds, notes = assemble(
+            cells, wanted, Stated(bounds, maximize, tiles, reach, given, number_games, decimal)
+        )
+    if people is not None:
+        ds, unmatched = join_people(ds, people, as_list(user), encoding, decimal)
+        notes += unmatched
     warn(*notes)
     return ds
 
 
-def _saved_study(path: Path, bounds: Bounds, maximize: bool | None) -> xr.Dataset:
+def _saved_study(path: Path, stated: Stated, choice: str | None) -> xr.Dataset:
     from decisionstats.dataset.storage.netcdf import load
 
     ds = load(path)
-    if bounds is not None or (maximize is not None and maximize != is_maximizing(ds)):
-        raise DataError(f"{path.name} holds a dataset with its own bounds and direction; leave those out.")
+    differs = {
+        "bounds": stated.bounds is not None,
+        "tiles": stated.tiles is not None,
+        "choice": choice is not None,
+        "maximize": stated.maximize is not None and stated.maximize != is_maximizing(ds),
+        "reach": stated.reach not in (None, reach_of(ds)),
+        "given": stated.given not in (None, given_of(ds)),
+    }
+    for name in filter(differs.get, differs):
+        raise DataError(
+            f"{path.name} holds a dataset with its own bounds, direction and rules; leave out ",
+            Keyword(name),
+            ".",
+        )
     return ds

@@ -4,13 +4,15 @@ import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.arrays import Floats, Ints
-from decisionstats.dataset.reading.files import header_key
+from decisionstats.dataset.reading.files.cells import header_key
 from decisionstats.dataset.reading.places import IN_ROW_ORDER, Ids, count_steps, identify
-from decisionstats.dataset.reading.problems import name_rows
+from decisionstats.dataset.reading.problems import FILE_AND_ROW, file_of_each_row, name_rows
 from decisionstats.dataset.reading.table import Table
 from decisionstats.errors import Keyword, Message
 
 GAME_COLUMNS = ("game", "round", "block", "task", "problem", "map", "level", "iteration", "trial")
+# An iteration is a slip if it lies this far beyond the one below it, and at more than twice that.
+LEAST_LEAP = 50
 
 
 def place_rows(table: Table, may_be_one_game: bool) -> tuple[Ids, Ids, Floats]:
@@ -26,6 +28,8 @@ def place_rows(table: Table, may_be_one_game: bool) -> tuple[Ids, Ids, Floats]:
     if columns_found:
         if not (may_be_one_game or parts.function or parts.iteration):
             _check_one_game_each(table, users)
+        if not parts.iteration and frame.index.names == FILE_AND_ROW:
+            _check_one_file_each(table, games)
         _check_duplicates(table, games, steps)
     return users, functions, steps
 
@@ -39,7 +43,46 @@ def _steps(table: Table, games: Ints) -> Floats:
             Message("Correct it, or pass ", IN_ROW_ORDER),
             table.frame[table.parts.iteration[0]],
         )
+    if table.counts_screens:
+        return count_steps(games, [*counters, np.zeros(len(games))])
+    if len(counters) == 1:
+        _check_slips(table, counters[0])
     return count_steps(games, counters)
+
+
+def _check_slips(table: Table, counter: Floats) -> None:
+    """Report the few iterations that lie far beyond all others, since every game would be padded to them."""
+    if not (counter > LEAST_LEAP).any():
+        return
+    distinct = np.sort(pd.unique(counter[~np.isnan(counter)]))
+    leaps = np.diff(distinct) > np.maximum(distinct[:-1], LEAST_LEAP)
+    for last_usual in distinct[:-1][leaps]:
+        beyond = counter > last_usual
+        if beyond.sum() <= min(max(3, len(counter) / 100), len(counter) / 2):
+            table.problems.add_rows(
+                beyond,
+                f"The iteration leaps far beyond all others, which end at {last_usual:g},",
+                Message("Correct it, or pass ", IN_ROW_ORDER),
+                table.frame[table.parts.iteration[0]],
+            )
+            return
+
+
+def _check_one_file_each(table: Table, games: Ints) -> None:
+    """Without a counter, a second copy of a file would pass for the rest of the game."""
+    files = file_of_each_row(table.frame.index)
+    strays = (files != pd.Series(files).groupby(games).transform("first").to_numpy()) & (games >= 0)
+    table.problems.add_rows(
+        strays,
+        "A game from an earlier file goes on",
+        Message(
+            "Remove the file if it is a copy. Otherwise name the column that orders the decisions with ",
+            Keyword("iteration"),
+            ", or make each file a game with ",
+            Keyword("function", "file"),
+            ".",
+        ),
+    )
 
 
 def _check_duplicates(table: Table, games: Ints, steps: Floats) -> None:

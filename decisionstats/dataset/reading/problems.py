@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from decisionstats._numerics.arrays import Bools
+from decisionstats._numerics.arrays import Bools, Ints
 from decisionstats.errors import DataError, Keyword, Message
 
 SHOWN = 5
@@ -22,6 +22,13 @@ def listing(first: Iterable[object], total: int) -> str:
 def counted(count: int, noun: str) -> str:
     """As in "1 row" and "1,200 rows"."""
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def file_of_each_row(labels: pd.Index) -> Ints:
+    """Each row's file, by its position among those that were joined; 0 throughout for a single table."""
+    if isinstance(labels, pd.MultiIndex) and labels.names == FILE_AND_ROW:
+        return np.asarray(labels.codes[0], dtype=np.int64)
+    return np.zeros(len(labels), dtype=np.int64)
 
 
 def name_rows(labels: pd.Index, chosen: Bools, cells: pd.Series | None = None) -> str:

@@ -2,14 +2,14 @@
 
 import json
 import sqlite3
-import warnings
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote
 
 import pandas as pd
 
-from decisionstats.errors import DataError, DecisionStatsWarning
+from decisionstats.errors import DataError, Note, warn
 
 APPLICATION_ID = int.from_bytes(b"DcSt")
 FORMAT_VERSION = 1
@@ -104,10 +104,18 @@ def read_study(path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
     return frame, {"location": ["x", "y"], "bounds": played}
 
 
+def database_uri(path: PurePath) -> str:
+    """An absolute path as SQLite takes it: with no authority, so a network path has four slashes."""
+    text = path.as_posix()
+    return "file://" + quote(
+        text if text.startswith("/") else f"/{text}", safe="/:", errors="surrogateescape"
+    )
+
+
 def _copy(path: Path, snapshot: sqlite3.Connection) -> dict[str, Any]:
     """Copy the study in one step, so that a running server waits for the copy and not for the queries."""
     # "rw" creates no file, and unlike "ro" lets SQLite undo a write that a killed server left half done.
-    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=rw", uri=True, timeout=30)) as source:
+    with closing(sqlite3.connect(f"{database_uri(path.resolve())}?mode=rw", uri=True, timeout=30)) as source:
         source.execute("BEGIN")
         settings = stored_settings(source, path)
         source.backup(snapshot)
@@ -118,10 +126,10 @@ def _warn_of_repeated_ids(frame: pd.DataFrame) -> None:
     users = frame.groupby("participant")["user"].nunique()
     repeated = users.index[users > 1].tolist()
     if repeated:
-        warnings.warn(
+        note = Note(
             f"{len(repeated)} participant id(s) played from more than one browser, such as {repeated[0]!r}. "
             "Each attempt is a user of its own; choose among them by the variables participant, attempt, "
             "completed and completion_code.",
-            DecisionStatsWarning,
-            stacklevel=4,
+            kind="repeated_participant",
         )
+        warn(note)

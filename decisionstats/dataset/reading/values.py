@@ -235,6 +235,21 @@ class Notation:
         return pd.Series(values.astype(np.int64) if whole else values, column.index)
 
 
+def with_decimal_points(frame: pd.DataFrame, separator: str | None) -> pd.DataFrame:
+    """A table that shows decimal commas, with points in their place. Any other comes back as it is."""
+    notation = Notation.of(frame, [], separator, None)
+    if notation.marks != {","}:
+        return frame
+    frame = frame.copy()
+    for position, (_, column) in enumerate(list(frame.items())):
+        if isinstance(column.dtype, pd.StringDtype):
+            numbers = notation.numbers(column)
+            if numbers.mark == "," and not (numbers.unreadable | numbers.ambiguous).any():
+                plain = column.str.replace(".", "").str.replace(",", ".")
+                frame.isetitem(position, column.where(np.isnan(numbers.values), plain))
+    return frame
+
+
 def _real_or_nan(cell: Any) -> float:
     return float(cell) if isinstance(cell, Real | Decimal) else np.nan
 

@@ -6,7 +6,7 @@ import pytest
 import xarray as xr
 
 import decisionstats as dst
-from decisionstats.dataset.reading import files
+from decisionstats.dataset.reading.files import delimited
 
 CLEAN = """user,function,iteration,x,score,rt
 007,é,1,0.25,1234.5,0.5
@@ -78,7 +78,7 @@ def test_text_forms_give_the_clean_dataset(form, written):
     assert_clean(written(TEXTS[form]))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_encodings_give_the_clean_dataset(encoding, written):
     assert_clean(written(CLEAN.encode(encoding)))
 
@@ -124,7 +124,7 @@ def test_screens_without_a_decision_are_left_out_with_a_warning(written):
 
 @pytest.mark.parametrize("title", ["", "Study 2\n"])
 def test_a_file_of_many_blocks_is_read_as_a_short_one(title, written, monkeypatch):
-    monkeypatch.setattr(files, "BLOCK", 64)
+    monkeypatch.setattr(delimited, "BLOCK", 64)
     assert_clean(written(title + CLEAN))
     with pytest.raises(dst.DataError, match=f"number in row {5 + bool(title)}"):
         read(written(title + CLEAN.replace("0.001", "low")))

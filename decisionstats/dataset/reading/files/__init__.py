@@ -1,0 +1,1 @@
+"""From files to cells: one module for each kind of file, and `folders` for several files."""

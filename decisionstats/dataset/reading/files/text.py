@@ -1,0 +1,68 @@
+"""From a file's bytes to its text."""
+
+import gzip
+import zlib
+from pathlib import Path
+
+from decisionstats.errors import DataError, Keyword
+
+# A compressed file may expand to this many bytes, or else to this many times its size.
+SMALL_CONTENT, MOST_EXPANSION = 20_000_000, 200
+_READ_UNNAMED = ("utf-8", "windows-1252", "utf-16le", "utf-16be", "utf-32le", "utf-32be")
+
+
+def suffix_of(path: Path) -> str:
+    """The suffix that tells the kind of file: .csv for a.csv and for A.CSV.gz."""
+    _, dot, suffix = path.name.lower().removesuffix(".gz").rpartition(".")
+    return dot + suffix if dot else ""
+
+
+def read_text(path: Path, encoding: str | None) -> str:
+    """The text in the named encoding, or else by its byte-order mark, as UTF-8 or as Windows-1252."""
+    from bs4 import UnicodeDammit
+
+    raw = _expanded(path) if path.name.lower().endswith(".gz") else path.read_bytes()
+    if not raw:
+        return ""
+    if encoding:
+        try:
+            return _without_nul(raw.decode(encoding).removeprefix("\ufeff"), path, encoding)
+        except (LookupError, UnicodeError) as error:
+            raise DataError(
+                f"{path.name} cannot be read with ", Keyword("encoding", encoding), f": {error}."
+            ) from error
+    decoded = UnicodeDammit(raw, user_encodings=_READ_UNNAMED[:2])
+    is_known = decoded.original_encoding in _READ_UNNAMED and not decoded.contains_replacement_characters
+    return _without_nul(decoded.unicode_markup if is_known else None, path, "UTF-8 or Windows-1252")
+
+
+def _without_nul(text: str | None, path: Path, encoding: str) -> str:
+    if text is None or "\0" in text[:10_000]:
+        raise DataError(
+            f"{path.name} is not text in {encoding}. Name its encoding, as in ",
+            Keyword("encoding", "utf-16-le"),
+            ", or save it as CSV UTF-8, Excel, Parquet or JSON Lines.",
+        )
+    return text
+
+
+def _expanded(path: Path) -> bytes:
+    pieces, size = [], 0
+    try:
+        with gzip.open(path) as file:
+            while piece := file.read(1 << 22):
+                pieces.append(piece)
+                size += len(piece)
+                require_modest_expansion(size, path)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise DataError(f"{path.name} cannot be read as a table: {error}. Export it again.") from error
+    return b"".join(pieces)
+
+
+def require_modest_expansion(expanded: int, path: Path) -> None:
+    """Refuse a compressed file that would fill far more memory than its size suggests."""
+    if expanded > max(SMALL_CONTENT, MOST_EXPANSION * path.stat().st_size):
+        raise DataError(
+            f"{path.name} expands to over {MOST_EXPANSION} times its size, which is the limit. If it is a "
+            "real table, unpack it, or save it as plain CSV."
+        )
