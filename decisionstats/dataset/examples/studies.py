@@ -1,4 +1,4 @@
-"""Example studies: two simulated ones that come with the package, and three real ones that are fetched."""
+"""Example studies: two simulated ones that come with the package, and four real ones that are fetched."""
 
 import io
 import os
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from decisionstats.dataset.examples.cognitivemaps import choices_in
 from decisionstats.dataset.reading.assembly import Stated, assemble
 from decisionstats.dataset.reading.columns import Columns
 from decisionstats.dataset.reading.decisions import read_decisions
@@ -21,12 +22,12 @@ HOST = "https://raw.githubusercontent.com"
 
 @dataclass(frozen=True)
 class PublicFile:
-    """A file in its authors' repository, pinned by commit and checksum."""
+    """A file in its authors' repository, pinned by commit and, where it is known, by checksum."""
 
     folder: str
     name: str
     commit: str
-    sha256: str
+    sha256: str | None
 
     def fetch(self) -> Path:
         """The copy under DECISIONSTATS_DATA if that is set, or else a cached download."""
@@ -44,7 +45,8 @@ class PublicFile:
 
         cache = pooch.os_cache("decisionstats") / self.folder
         try:
-            return Path(pooch.retrieve(url, f"sha256:{self.sha256}", fname=self.name, path=cache))
+            checksum = f"sha256:{self.sha256}" if self.sha256 else None
+            return Path(pooch.retrieve(url, checksum, fname=self.name, path=cache))
         except (OSError, ValueError) as error:
             raise DataError(
                 f"{self.name} could not be downloaded. Fetch {url} on another machine and save it as "
@@ -72,6 +74,13 @@ HIGHER_LOWER = PublicFile(
     "samdobson/guessing-game-ml-dataset/ec4ea6e02e72ae55e2cffbdda4845b2f52176a6a",
     "99aab3730f44e351cc093b4097254f5b45c9c2d473a38015b18d3b67ddfc8004",
 )
+# Its contents are checked in `cognitivemaps.py`.
+COGNITIVE_MAPS = PublicFile(
+    "cognitivemaps",
+    "full.csv",
+    "charleywu/cognitivemaps/75b6c57dbc19f98f40d9acca518e1e9a51c3fc75/experimentData",
+    None,
+)
 
 
 def _search_simulated() -> xr.Dataset:
@@ -90,13 +99,13 @@ def _candelieri_clicks() -> xr.Dataset:
 
 def _candelieri_labels() -> xr.Dataset:
     rows = LABELS.fetch().read_text(encoding="latin-1").partition("@data")[2]
-    names = ["iter", "user", "function", "previous_score", "distance", "acr", "class", "scaled_acr"]
+    names = ["iter", "user", "function", "previous_score", "front_distance", "acr", "class", "scaled_acr"]
     table = pd.read_csv(io.BytesIO(rows.strip().encode()), names=names, engine="pyarrow")
     # The row with iter = n judges click n + 1. scaled_acr is left out, since it knows the future.
     table = table.assign(
         iteration=table["iter"] + 1, pareto=table["class"].map({"Pareto": 1.0, "Not-Pareto": 0.0})
     )
-    table = table[["user", "function", "iteration", "pareto", "distance", "acr", "previous_score"]]
+    table = table[["user", "function", "iteration", "pareto", "front_distance", "acr", "previous_score"]]
     # Every game lacks its first three clicks here, which is no cause for a warning.
     wanted: dict[str, Columns] = {
         "user": "user",
@@ -125,12 +134,31 @@ def _higher_lower() -> xr.Dataset:
     return read_decisions(pd.DataFrame(table))
 
 
+def _cognitivemaps() -> xr.Dataset:
+    folder = os.environ.get("DECISIONSTATS_DATA")
+    long = Path(folder).expanduser() / COGNITIVE_MAPS.folder / "cognitivemaps_long.csv" if folder else None
+    return read_decisions(
+        long if long and long.is_file() else choices_in(COGNITIVE_MAPS.fetch()),
+        user="id",
+        function=["context", "round"],
+        iteration="trial",
+        location=["x", "y"],
+        score="z",
+        bounds=[(0, 7), (0, 7)],
+        tiles=8,
+    )
+
+
 _CANDELIERI_CREDIT = "Candelieri, Ponti and Archetti (2022), doi:10.3390/bdcc6040155; BSD 3-clause"
 _EXAMPLES = {
     "search_simulated": (_search_simulated, "Simulated players; no person made these decisions"),
     "guessing_simulated": (_guessing_simulated, "Simulated players; no person made these decisions"),
     "candelieri_clicks": (_candelieri_clicks, _CANDELIERI_CREDIT),
     "candelieri_labels": (_candelieri_labels, _CANDELIERI_CREDIT),
+    "cognitivemaps": (
+        _cognitivemaps,
+        "Wu, Schulz, Garvert, Meder and Schuck (2020), github.com/charleywu/cognitivemaps; MIT",
+    ),
     "higher_lower": (_higher_lower, "Dobson (2019), github.com/samdobson/guessing-game-ml-dataset"),
 }
 EXAMPLE_NAMES = tuple(_EXAMPLES)
@@ -149,6 +177,8 @@ def load_dataset(name: str) -> xr.Dataset:
         - "guessing_simulated": 54 simulated players who guess a number from 1 to 1000. Bundled.
         - "candelieri_clicks": the clicks of 14 people (Candelieri, Ponti and Archetti, 2022).
         - "candelieri_labels": the same authors' labels for 39 people, without locations.
+        - "cognitivemaps": 129 people, 20 choices on an 8 × 8 board in each of 10 rounds and two contexts
+          (Wu, Schulz, Garvert, Meder and Schuck, 2020).
         - "higher_lower": 3,060 people who guess a number from 1 to 100 (Dobson, 2019).
 
     Returns

@@ -16,6 +16,7 @@ from decisionstats.dataset.reading.rules import Tiles
 from decisionstats.dataset.reading.sources import as_path, read_source
 from decisionstats.dataset.reading.study_database import STUDY_SUFFIXES, read_study
 from decisionstats.dataset.schema import is_maximizing
+from decisionstats.dataset.storage.text import mark_missing_text
 from decisionstats.dataset.task import given_of, reach_of
 from decisionstats.errors import DataError, Keyword, Note, warn
 
@@ -159,7 +160,7 @@ def read_decisions(
         ds, unmatched = join_people(ds, people, as_list(user), encoding, decimal)
         notes += unmatched
     warn(*notes)
-    return ds
+    return mark_missing_text(ds)
 
 
 def _saved_study(path: Path, stated: Stated, choice: str | None) -> xr.Dataset:

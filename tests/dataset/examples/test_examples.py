@@ -1,4 +1,5 @@
 import hashlib
+import json
 import runpy
 import socket
 import threading
@@ -7,8 +8,10 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import pandas as pd
 import pooch
 import pytest
+import xarray as xr
 
 import decisionstats as dst
 from decisionstats.dataset.examples import studies as examples
@@ -72,10 +75,34 @@ def test_a_data_folder_is_used_without_a_checksum(served, tmp_path, monkeypatch)
 
 
 @pytest.mark.parametrize(
-    ("name", "users"), [("candelieri_clicks", 14), ("candelieri_labels", 39), ("higher_lower", 3060)]
+    ("name", "users"),
+    [("candelieri_clicks", 14), ("candelieri_labels", 39), ("higher_lower", 3060), ("cognitivemaps", 129)],
 )
 def test_the_real_studies_are_read(name, users, real_data):
     assert dst.load_dataset(name).sizes["user"] == users
+
+
+def test_cognitivemaps_is_found_in_json_cells_by_its_values(real_data, tmp_path, monkeypatch):
+    """The file is made from the long table, with invented names for its fields."""
+    expected = dst.load_dataset("cognitivemaps")
+    long = pd.read_csv(real_data / "cognitivemaps" / "cognitivemaps_long.csv").sort_values(["round", "trial"])
+    people = {999: {"id": 999, "condition": 1}}
+    for (person, context), rows in long.groupby(["id", "context"]):
+        fields = {
+            f"{name}s": rows[name].to_numpy().reshape(10, 20).tolist() for name in ("x", "y", "z", "zscaled")
+        }
+        row = people.setdefault(
+            person, {"id": person, "condition": int(rows["environment"].iloc[0] == "Rough")}
+        )
+        row[context] = json.dumps(fields | {"boards": rows["env_id"].tolist()[::20]})
+    monkeypatch.setenv("DECISIONSTATS_DATA", str(tmp_path))
+    (tmp_path / "cognitivemaps").mkdir()
+    table = pd.DataFrame(people.values())
+    table.to_csv(tmp_path / "cognitivemaps" / "full.csv", index=False)
+    xr.testing.assert_identical(dst.load_dataset("cognitivemaps"), expected)
+    table[:-1].to_csv(tmp_path / "cognitivemaps" / "full.csv", index=False)
+    with pytest.raises(dst.DataError, match="were not found"):
+        dst.load_dataset("cognitivemaps")
 
 
 def test_the_script_reproduces_the_bundled_file():

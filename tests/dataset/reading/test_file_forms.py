@@ -83,6 +83,28 @@ def test_encodings_give_the_clean_dataset(encoding, written):
     assert_clean(written(CLEAN.encode(encoding)))
 
 
+@pytest.mark.parametrize("name", ["刘洋", "é", "Ж", "😀", "ß€"])
+@pytest.mark.parametrize(
+    ("stored", "named"), [("utf-8", None), ("utf-8", "utf-8-sig"), ("utf-8-sig", "utf-8")]
+)
+def test_valid_utf8_is_utf8(name, stored, named, written):
+    path = written(f"user,iteration,x,score\n{name},1,0,1\n".encode(stored))
+    assert read(path, encoding=named).user.item() == name
+
+
+@pytest.mark.parametrize(
+    ("stored", "named", "message"),
+    [
+        ("utf-16-le", None, "encoding='utf-16-le'"),
+        ("cp1252", "utf-8", "can't decode"),
+        ("utf-8", "x", "unknown"),
+    ],
+)
+def test_text_that_cannot_be_decoded_is_refused(stored, named, message, written):
+    with pytest.raises(dst.DataError, match=message):
+        read(written(CLEAN.encode(stored)), encoding=named)
+
+
 def test_other_encodings_can_be_named_and_files_compressed(written):
     assert_clean(written(CLEAN.encode("mac_roman")), encoding="mac_roman")
     assert_clean(written(gzip.compress(CLEAN.encode()), "study.csv.gz"))
@@ -155,6 +177,12 @@ def test_an_ambiguous_number_is_never_guessed(written):
         (CLEAN.replace("2.25\n", '"2.2'), "study.csv", "quote .* line 5"),
         (CLEAN.removesuffix("01,2.25\n"), "study.csv", "cut short in row 5"),
         ("user,iteration,x,score\na,1,0,1,5\nb,1,1,2,5\n", "study.csv", "Row 2 .* more cells"),
+        (CLEAN.replace("-2.125", "-2,125"), "study.csv", "Row 3 .* decimal comma"),
+        (
+            "user,iteration,x,score,note\na,1,0,1,5,\na,2,0,2,5,\na,3,1,2,\n",
+            "study.csv",
+            "Row 2 .* decimal comma",
+        ),
         ("user,iteration,x,score\na,1,0,\n", "study.csv", "'score' is empty in every row"),
         (gzip.compress(CLEAN.encode())[:-9], "study.csv.gz", "cannot be read as a table"),
         (bytes(range(256)), "study.csv", "not text"),

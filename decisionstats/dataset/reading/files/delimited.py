@@ -119,7 +119,7 @@ def _check_split_numbers(rows: dict[int, list[str]], named: int, header: int, fi
         if number > header and len(row) > named and _SPLIT_NUMBER.search(",".join(row)):
             raise DataError(
                 f"Row {number + 1} of {file} has more cells than the header's {named}, as if a decimal comma "
-                "had split a number. Write it with a point or in quotes, or remove the comma at the row's end."
+                "had split a number. Write it with a point or in quotes, or remove the row's last comma."
             )
 
 

@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
@@ -33,7 +34,7 @@ def is_several(source: object) -> bool:
     """Whether the source is a folder, a pattern or a list of paths."""
     if isinstance(source, str | PathLike):
         path = Path(source).expanduser()
-        return os.path.isdir(path) or (not os.path.isfile(path) and _is_pattern(str(path)))
+        return path.is_dir() or (_is_pattern(str(path)) and not path.is_file())
     return isinstance(source, list | tuple) and all(isinstance(item, str | PathLike) for item in source)
 
 
@@ -44,22 +45,23 @@ def _is_pattern(text: str) -> bool:
 def list_files(source: Source | Sequence[Source], leave_out: Path | None = None) -> list[File]:
     """The files, each once. Those of a folder or a pattern come in natural order."""
     sources = [source] if isinstance(source, str | PathLike) else source
-    found = {
-        os.path.abspath(path): fields
-        for item in sources
-        for path, fields in _matches(str(Path(item).expanduser())).items()
-    }
+    here = Path.cwd()
+    found = {here / path: fields for item in sources for path, fields in _matches(Path(item).expanduser())}
     if leave_out is not None:
-        found.pop(os.path.abspath(leave_out), None)
+        found = {path: fields for path, fields in found.items() if not _is_same(path, leave_out)}
     if not found:
         raise DataError("There are no files of decisions to read; name a file, a folder or a pattern.")
-    folders = {os.path.dirname(path) for path in found}
-    shared = len(os.path.commonprefix([os.path.join(folder, "") for folder in folders]).rpartition(os.sep)[0])
-    labels = [path[shared:].lstrip(os.sep).replace(os.sep, "/") for path in found]
+    folders = zip(*{path.parts[:-1] for path in found}, strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, folders)))
+    labels = ["/".join(path.parts[shared:]) for path in found]
     return [
-        File(Path(path), label, {"file": name} | fields)
+        File(path, label, {"file": name} | fields)
         for (path, fields), label, name in zip(found.items(), labels, _short_names(labels), strict=True)
     ]
+
+
+def _is_same(path: Path, other: Path) -> bool:
+    return path.name.lower() == other.name.lower() and other.exists() and path.samefile(other)
 
 
 def _short_names(labels: list[str]) -> list[str]:
@@ -71,24 +73,23 @@ def _short_names(labels: list[str]) -> list[str]:
     return stems
 
 
-def _matches(source: str) -> dict[str, dict[str, str]]:
-    if os.path.isfile(source):
-        return {source: {}}
-    if os.path.isdir(source):
-        paths = [entry.path for entry in os.scandir(source) if suffix_of(Path(entry.name)) in TABLE_FILES]
-        nothing = f"The folder {source!r} holds no tables. For those in its subfolders, add /*/*.csv."
+def _matches(source: Path) -> list[tuple[Path, dict[str, str]]]:
+    """The files that one source stands for, each with the fields that its path fills."""
+    if source.is_dir():
+        paths, pattern = [path for path in source.iterdir() if suffix_of(path) in TABLE_FILES], ""
+        nothing = f"The folder {str(source)!r} holds no tables. For those in its subfolders, add /*/*.csv."
+    elif _is_pattern(pattern := str(source)) and not source.is_file():
+        wild = re.sub(r"\*+", "*", _FIELD.sub("*", pattern)) if _FIELD.search(pattern) else pattern
+        paths = [Path(path) for path in glob.glob(wild, recursive=True)]  # noqa: PTH207, it may be absolute
+        nothing = f"No file matches {pattern!r}; check the pattern and the working directory."
     else:
-        if not _is_pattern(source):
-            require_file(Path(source))
-        paths = glob.glob(
-            _FIELD.sub("*", source).replace("**", "*") if "{" in source else source, recursive=True
-        )
-        nothing = f"No file matches {source!r}; check the pattern and the working directory."
-    paths = [path for path in paths if os.path.isfile(path) and not _NOT_DATA.match(os.path.basename(path))]
+        require_file(source)
+        return [(source, {})]
+    paths = [path for path in paths if not _NOT_DATA.match(path.name) and path.is_file()]
     if not paths:
         raise DataError(nothing)
-    has_fields = _FIELD.search(source) and not os.path.isdir(source)
-    return {path: _fields(source, path) if has_fields else {} for path in sorted(paths, key=natural_key)}
+    paths.sort(key=lambda path: natural_key(str(path)))
+    return [(path, _fields(pattern, str(path)) if _FIELD.search(pattern) else {}) for path in paths]
 
 
 def _fields(pattern: str, path: str) -> dict[str, str]:
