@@ -35,10 +35,12 @@ rates = ours.pivot(index="function", columns="value", values="rate")
 # and there nearly any click is Pareto: random clicks would score as high as the players, or higher.
 
 # %%
-figure = dst.pareto_rates(dst.label_pareto(clicks, convention="paper"), by="function").plot().figure
+as_in_paper = dst.label_pareto(clicks, convention="paper")
+figure = dst.pareto_rates(as_in_paper, by="function", baseline="chance").plot().figure
 
 # %% [markdown]
-# The default label does not depend on the size of the box. By it, the players beat chance.
+# The default label does not depend on the size of the box. By it, the players beat twins who move as they
+# do but are [blind to scores](../baselines.md).
 
 # %%
 ds = dst.label_pareto(clicks)
@@ -46,8 +48,8 @@ print(dst.pareto_rates(ds))
 figure = dst.pareto_rates(ds, by="function").plot().figure
 
 # %% [markdown]
-# That finding rests on how uncertainty is measured. With the Gaussian process's own SD or entropy, it is
-# gone.
+# The label depends on how uncertainty is measured, so here is the excess under the Gaussian process's own SD
+# and entropy too.
 
 # %%
 print(dst.label_sensitivity(ds, vary={"uncertainty": ["sd", "entropy"]}))
@@ -55,7 +57,8 @@ print(dst.label_sensitivity(ds, vary={"uncertainty": ["sd", "entropy"]}))
 # %% [markdown]
 # ## Figure 2: histograms and their clusters
 #
-# The rest uses the authors' labels. Each panel counts players by their share of Pareto decisions.
+# The rest uses the authors' labels. They come without clicks, and so without twins: what follows describes
+# the labels, and does not show that the players used the scores. Each panel counts players by their share of Pareto decisions.
 
 # %%
 counts = dst.histograms(labels, "pareto", of="function")

@@ -47,13 +47,14 @@ dict(ds.sizes)
 
 # %%
 ds = dst.add_history(dst.label_pareto(ds))
-dst.to_frame(ds)[["user", "function", "iteration", "score", "pareto", "chance", "acr"]].head(6)
+dst.to_frame(ds)[["user", "function", "iteration", "score", "pareto", "habit", "acr"]].head(6)
 
 # %% [markdown]
-# ## Do players beat random clicks?
+# ## Do players use the scores?
 #
-# Random clicks are Pareto fairly often, so read each rate beside its chance rate. Every result prints as a
-# summary, gives a table with `tidy()`, and draws itself with `plot()`.
+# Even a player who never looks at a score is Pareto fairly often. So each player is set beside a twin who
+# moves as they do and is blind to scores, and the excess is what counts. Every result prints as a summary,
+# gives a table with `tidy()`, and draws itself with `plot()`.
 
 # %%
 rates = dst.pareto_rates(ds, by="function")
@@ -77,6 +78,12 @@ figure = why.plot()
 
 # %%
 print(dst.rank_test("acr ~ pareto", ds, by="function", rng=0))
+
+# %% [markdown]
+# A model asks the same of all maps at once, again beyond what the twins would show.
+
+# %%
+print(dst.pareto_model("~ acr_scaled + iteration", ds))
 
 # %% [markdown]
 # ## Keep the results

@@ -1,15 +1,16 @@
 """The parts of a report on a search study."""
 
-import warnings
-
 import pandas as pd
 import xarray as xr
 
 from decisionstats.dataset.history import add_history
 from decisionstats.dataset.schema import is_maximizing, observed, require_variables
-from decisionstats.errors import DataError, DecisionStatsWarning
-from decisionstats.models import cross_validate, glmer, tree
-from decisionstats.pareto import label_pareto, pareto_rates
+from decisionstats.errors import DataError
+from decisionstats.models import cross_validate, tree
+from decisionstats.models.baseline import has_baseline
+from decisionstats.pareto import label_pareto, pareto_model, pareto_rates
+from decisionstats.pareto.fields import describe_task
+from decisionstats.pareto.rates import BASELINE_ERROR
 from decisionstats.pareto.settings import Settings
 from decisionstats.ranktests import rank_test
 from decisionstats.reporting.overview import add_overview
@@ -19,7 +20,6 @@ from decisionstats.transport import histograms, wasserstein_clusters
 
 FEW_PLAYERS = 5
 MOST_PANELS = 20
-MOST_CHANCE = 0.999
 
 
 def add_search_parts(page: Page, ds: xr.Dataset) -> None:
@@ -42,17 +42,20 @@ def add_search_parts(page: Page, ds: xr.Dataset) -> None:
         page.settings["Labels"] = "taken from the data"
         left_out = {"no label in the data": int(unlabelled.sum())}
     add_overview(page, ds, "pareto", left_out)
-    for add in (_add_rates, _add_rank_tests, _add_clusters, _add_mixed_model, _add_tree):
+    for add in (_add_rates, _add_rank_tests, _add_clusters, _add_model, _add_tree):
         add(page, ds)
 
 
 def _add_rates(page: Page, ds: xr.Dataset) -> None:
     with page.part(
-        "Pareto rates against chance",
-        "A decision is Pareto if no other place promised both a better score and more to learn. Players "
-        "beat random clicks where the interval of the excess lies above 0. The intervals are not adjusted "
-        "for their number, so trust the row for all before any single one.",
+        "Pareto rates against score-blind twins",
+        "A decision is Pareto if no other place promised both a better score and more to learn. Each "
+        "player's twin moves as they do and is blind to scores. Players used the scores where the interval "
+        f"of the excess lies above {100 * BASELINE_ERROR:g} point, which is how far the twin can be off. The "
+        "intervals are not adjusted for their number, so trust the row for all before any single one.",
     ) as part:
+        if task := describe_task(ds):
+            part.text(task)
         for by in dict.fromkeys(filter(None, [page.by, "function"])):
             _show_rates(part, ds, by)
         part.figure(pareto_rates(ds, "iteration").plot, "The share of Pareto decisions as the games go on.")
@@ -60,8 +63,8 @@ def _add_rates(page: Page, ds: xr.Dataset) -> None:
             part.method = (
                 "Each decision was labelled Pareto or not from Gaussian processes fitted to the earlier "
                 "decisions of its game, with the settings below (after Candelieri, Ponti and Archetti, 2022, "
-                "doi:10.3390/bdcc6040155). Chance is the share of candidate places that would have been "
-                "Pareto. "
+                "doi:10.3390/bdcc6040155). The baseline was the rate of a conditional logit fitted to "
+                "each player's path without its scores. "
             )
         part.method += "Rates were averaged within players, with t intervals over players."
 
@@ -74,11 +77,12 @@ def _show_rates(part: Part, ds: xr.Dataset, by: str) -> None:
         "Players": table["n_users"].tolist(),
         "Pareto": formatted(table["rate"], ".1%"),
     }
-    if table["chance"].isna().all():
-        part.text("These labels came without a chance rate, so only the players' rates are shown.")
+    if rates.baseline is None:
+        part.text("These labels came without a baseline, so only the players' rates are shown.")
         columns["95% interval"] = intervals(table["rate_low"], table["rate_high"], ".1%")
     else:
-        columns["Chance"] = formatted(table["chance"], ".1%")
+        columns["Nearest candidate"] = formatted(table["cell_rate"], ".1%")
+        columns["Twin"] = formatted(table["habit"], ".1%")
         columns["Excess, points"] = formatted(100 * table["excess"], "+.1f")
         columns["95% interval"] = intervals(100 * table["conf_low"], 100 * table["conf_high"], "+.1f")
     if table["n_users"].min() < FEW_PLAYERS:
@@ -108,23 +112,27 @@ def _add_rank_tests(page: Page, ds: xr.Dataset) -> None:
         part.table(columns | ({"Note": table["note"]} if table["note"].any() else {}))
         if table["superiority"].notna().any():
             part.figure(lambda: test.plot(kind="effects"), "Superiority on each function, with its interval.")
+        how = "a t test over players, beyond their twins" if test.baseline else "permuting whole players"
         part.method = (
             "ACR was ranked within each function and iteration and compared between Pareto and other "
-            f"decisions by {test.comparison.permutations:,} permutations of whole players, with Holm's "
-            "correction."
+            f"decisions by {how}, with Holm's correction."
         )
 
 
 def _add_clusters(page: Page, ds: xr.Dataset) -> None:
     with page.part(
         "Clusters of functions",
-        "Functions share a cluster if players' Pareto shares are spread alike on them. A stability near 1 "
+        "Functions share a cluster if players' excesses (without a baseline, their Pareto shares) are spread"
+        " alike on them. A stability near 1 "
         "means that the grouping survives drawing other players.",
     ) as part:
         _require_at_least(ds, "function", 3, "Clustering")
         _require_at_least(ds, "user", 2, "Clustering")
-        counts = histograms(ds.dropna("function", how="all", subset=["pareto"]), "pareto")
+        variable = "excess" if has_baseline(map(str, ds), "Clustering") else "pareto"
+        counts = histograms(ds.dropna("function", how="all", subset=["pareto"]), variable)
         clusters = wasserstein_clusters(counts, rng=page.seed, workers=page.workers)
+        verdict = "The functions differ" if clusters.p_value < 0.05 else "The clusters may be noise alone"
+        part.text(f"{verdict} (p {format_p(clusters.p_value)}).")
         table = clusters.tidy().sort_values("cluster", kind="stable")
         scores = {
             name.title(): formatted(table[name], ".2f")
@@ -133,44 +141,26 @@ def _add_clusters(page: Page, ds: xr.Dataset) -> None:
         }
         part.table({"Function": table["function"].tolist(), "Cluster": table["cluster"].tolist(), **scores})
         if len(table) <= MOST_PANELS:
-            part.figure(counts.plot, "The number of players with each Pareto share.")
+            part.figure(counts.plot, "The number of players with each value.")
         part.figure(clusters.plot, "Each cluster's members around their barycentre.")
         part.method = (
-            "Histograms of players' Pareto shares were clustered by k-means under the 2-Wasserstein "
+            "Histograms of players' means were clustered by k-means under the 2-Wasserstein "
             f"distance, with k = {clusters.k} chosen by silhouette."
         )
 
 
-def _add_mixed_model(page: Page, ds: xr.Dataset) -> None:
+def _add_model(page: Page, ds: xr.Dataset) -> None:
     with page.part(
-        "Mixed model",
+        "Model of Pareto decisions",
         "An odds ratio above 1 means that Pareto decisions become likelier as the predictor grows: for "
         "acr_scaled from the worst to the best score so far, and for the others by one standard deviation.",
     ) as part:
-        _require_at_least(ds, "user", 3, "A mixed model")
+        _require_at_least(ds, "user", 3, "This model")
         ds, reward = _with_comparable_reward(ds)
-        formula = f"pareto ~ {reward} + scale(iteration) + (1 + scale(iteration) | user)"
-        if _levels(ds, "function") > 1:
-            formula += " + (1 | function) + (1 | user:function)"
-        if "chance" in ds:
-            # Without this offset, random clickers show strong effects of both predictors.
-            cap = f"pmin(chance, {MOST_CHANCE})" if ds["chance"].max() > MOST_CHANCE else "chance"
-            formula += f" + offset(qlogis({cap}))"
-            part.text(
-                "Odds are relative to a random click's, since some histories make the label easier to earn."
-            )
-        else:
-            part.text("Without a chance rate, an effect may only mean that the label became easier to earn.")
-        with warnings.catch_warnings():
-            # Its remedy is another formula, which the reader of a report cannot type.
-            warnings.filterwarnings("ignore", "Singular fit", DecisionStatsWarning)
-            model = glmer(formula, ds)
-        if model.singular:
-            part.cautions.append(
-                "The fit is singular: the data cannot pin down every way in which players and functions "
-                "differ. This is common in small studies, and the intervals may be too narrow."
-            )
-        table = model.tidy(odds_ratios=True).query("term != '(Intercept)'")
+        model = pareto_model(f"~ {reward} + scale(iteration)", ds)
+        if model.baseline is None:
+            part.text("Without a baseline, an effect may only mean that the label became easier to earn.")
+        table = model.tidy(odds_ratios=True)
         part.table(
             {
                 "Predictor": table["term"].tolist(),
@@ -181,7 +171,7 @@ def _add_mixed_model(page: Page, ds: xr.Dataset) -> None:
         )
         part.figure(model.curve(reward).plot, "The predicted probability, with all else held as observed.")
         part.printout("The whole model", model.summary())
-        part.method = f"The logistic mixed model {formula} was fitted by Laplace maximum likelihood."
+        part.method = f"The logistic model {model.formula} was fitted with errors clustered by player (CR2)."
 
 
 def _add_tree(page: Page, ds: xr.Dataset) -> None:

@@ -26,12 +26,12 @@ def test_a_search_report_shows_the_librarys_numbers_and_needs_no_other_file(labe
     parts, overall = sections(page), dst.pareto_rates(ds).tidy().iloc[0]
     assert "Not available" not in page
     assert "the first 3 of a game</td><td>144<" in parts["The data"]
-    assert f"All</td><td>12</td><td>{overall.rate:.1%}</td><td>{overall.chance:.1%}<" in page
+    assert f"All</td><td>12</td><td>{overall.rate:.1%}</td><td>{overall.cell_rate:.1%}<" in page
     for superiority in dst.rank_test("acr ~ pareto", ds, by="function", rng=0).tidy()["superiority"]:
         assert f"<td>{superiority:.2f}</td>" in parts["Average cumulative reward (ACR)"]
     accuracy = dst.cross_validate(dst.tree("pareto ~ acr_scaled + iteration", ds), rng=0).accuracy
     assert f"held-out players: {accuracy:.1%}" in parts["Decision tree"]
-    assert all(word in parts["Methods"] for word in ("Laplace", "scale_free", dst.__version__))
+    assert all(word in parts["Methods"] for word in ("CR2", "scale_free", dst.__version__))
     assert {link[:1] for link in re.findall(r'href="(.*?)"', page)} == {"#"}
     assert {link[:15] for link in re.findall(r'src="(.*?)"', page)} == {"data:image/png;"}
     assert (plt.get_fignums(), dict(mpl.rcParams)) == ([], settings)
@@ -39,7 +39,7 @@ def test_a_search_report_shows_the_librarys_numbers_and_needs_no_other_file(labe
 
 def test_the_model_finds_no_effect_in_random_clickers(written):
     random = dst.simulate_search(["beale", "branin"], [dst.RandomSearch()], runs=100, rng=0)
-    intervals = re.findall(r"<td>([\d.]+) to ([\d.]+)</td>", sections(written(random))["Mixed model"])
+    intervals = re.findall(r"<td>([\d.]+) to ([\d.]+)</td>", sections(written(random))["Model of Pareto decisions"])
     assert [float(low) < 1 < float(high) for low, high in intervals] == [True, True]
 
 
@@ -61,22 +61,22 @@ def test_groups_get_their_own_rates_or_maps(labelled, written):
 
 def test_parts_that_one_game_cannot_support_say_why(written):
     parts = sections(written(dst.load_dataset("search_simulated").sel(user="sim01", function="levy")))
-    assert "<img" in parts["Pareto rates against chance"]
+    assert "<img" in parts["Pareto rates against score-blind twins"]
     assert "at least 3 functions" in parts["Clusters of functions"]
-    assert "at least 3 players" in parts["Mixed model"]
+    assert "at least 3 players" in parts["Model of Pareto decisions"]
     assert "at least 2 players" in parts["Decision tree"]
-    assert "Laplace" not in parts["Methods"]
+    assert "CR2" not in parts["Methods"]
 
 
 def test_games_too_short_to_label_still_give_a_page(written):
     parts = sections(written(dst.load_dataset("search_simulated").isel(iteration=slice(3))))
-    assert "warm-up" in parts["Pareto rates against chance"]
+    assert "warm-up" in parts["Pareto rates against score-blind twins"]
     assert "no decision to analyse</td><td>39<" in parts["The data"]
 
 
 def test_labels_without_clicks_are_used_as_they_are(labelled, written):
     page = written(labelled[["pareto", "acr"]].isel(user=slice(6), function=slice(2)).drop_attrs())
-    assert all(words in page for words in ("taken from the data", "without a chance rate", "acr_z"))
+    assert all(words in page for words in ("taken from the data", "without a baseline", "acr_z"))
     assert "Gaussian processes" not in page
 
 
