@@ -10,13 +10,12 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 
 import numpy as np
-from scipy.linalg import lapack
 
 from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.compiled import compiled
 from decisionstats._numerics.regression import sparse_cholesky as sparse
 from decisionstats._numerics.regression.dense_corner import Cholesky
-from decisionstats._numerics.regression.sparse_pattern import Pattern, find_pattern
+from decisionstats._numerics.regression.sparse_pattern import Pattern, find_pattern, order_levels
 
 
 class Groups:
@@ -26,7 +25,9 @@ class Groups:
         self.z, self.codes = np.ascontiguousarray(np.hstack(effects)), codes
         self.widths = [columns.shape[1] for columns in effects]
         self.levels = [int(code.max()) + 1 for code in codes]
-        self.pattern = find_pattern(codes, self.widths, len(self.z), 0, dense_corner=True)
+        self._positions = order_levels(codes)
+        ordered = [positions[code] for positions, code in zip(self._positions, codes, strict=True)]
+        self.pattern = find_pattern(ordered, self.widths, len(self.z), 0, dense_corner=True)
         self.size = len(self.pattern.starts) - 1
         self.slots = [slice(*ends) for ends in pairwise(accumulate(self.widths, initial=0))]
         places, runs = [], []
@@ -53,11 +54,28 @@ class Groups:
 
     def by_term(self, values: np.ndarray) -> list[np.ndarray]:
         """An array whose first axis is the unknowns, as a (level, column, ...) array for each term."""
-        shapes = zip(self.pattern.firsts, self.levels, self.widths, strict=True)
-        return [
-            values[first : first + levels * width].reshape(levels, width, *values.shape[1:])
-            for first, levels, width in shapes
-        ]
+        terms = zip(self.pattern.firsts, self._positions, self.widths, strict=True)
+        return [values[first + width * places[:, None] + np.arange(width)] for first, places, width in terms]
+
+    @cached_property
+    def by_grouping(self) -> list[list[int]]:
+        """The terms, gathered by the way that their levels divide the rows."""
+        gathered: list[list[int]] = []
+        for term, codes in enumerate(self.codes):
+            for terms in gathered:
+                if self.levels[terms[0]] == self.levels[term]:
+                    renamed = np.empty(self.levels[term], dtype=np.int64)
+                    renamed[codes] = self.codes[terms[0]]
+                    if (renamed[codes] == self.codes[terms[0]]).all():
+                        terms.append(term)
+                        break
+            else:
+                gathered.append([term])
+        return gathered
+
+    def information(self, weights: Floats) -> list[Floats]:
+        """For each term, the sum of each level's weights."""
+        return [np.bincount(code, weights) for code in self.codes]
 
     def multiply(self, z: Floats, unknown: Floats, offset: Floats) -> Floats:
         """offset + Z · unknown, for the Z that `z` holds."""
@@ -97,34 +115,6 @@ class Groups:
             pattern._replace(unknowns=pattern.unknowns[rows], pairs=pattern.pairs[rows]),
             np.ascontiguousarray(vectors[cell, :, which] * np.sqrt(values[cell, which])[:, None]),
         )
-
-    def moment_start(self, scores: Floats, information: list[Floats], most_sd: float = np.inf) -> Floats:
-        """A first θ, from each term taken alone.
-
-        A level's scores Z'W(y − Xβ) have about the covariance a²Σ + aI, where a is its `information`.
-        """
-        root = np.zeros((self.z.shape[1], self.z.shape[1]))
-        for slots, score, sums in zip(self.slots, self.by_term(scores), information, strict=True):
-            total = sums.sum()
-            values, vectors, _ = lapack.dsyev(score.T @ score)
-            variances = np.maximum((values - total) / (sums @ sums), 0.2 * len(sums) / total)
-            root[slots, slots] = lapack.dpotrf(
-                vectors * np.minimum(variances, most_sd**2) @ vectors.T, lower=1
-            )[0]
-        return root[self.places]
-
-    def curvature(self, theta: Floats, information: list[Floats]) -> Floats:
-        """A guess of −∂²ℓ/∂θ²: for L levels whose means have the variance θ² + 1/a, 2Lθ²/(θ² + 1/a)²."""
-        variances, curvature = self.root(theta).diagonal() ** 2, np.zeros(self.z.shape[1])
-        for slots, sums in zip(self.slots, information, strict=True):
-            noise = len(sums) / sums.sum()
-            own = np.maximum(variances[slots], 0.2 * noise)
-            curvature[slots] = 2 * len(sums) * own / (own + noise) ** 2
-        return curvature[self.places[0]]
-
-    def information(self, weights: Floats) -> list[Floats]:
-        """For each term, the sum of each level's weights."""
-        return [np.bincount(code, weights) for code in self.codes]
 
     def conditional_sds(self, covariances: Sequence[Floats], weights: Floats) -> list[Floats]:
         """The SDs of the group effects given the data and the estimates: the diagonal of Λ H⁻¹ Λ'."""

@@ -18,6 +18,7 @@ from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.regression.dense_corner import Cholesky
 from decisionstats._numerics.regression.groups import Groups, multiply_columns_transposed, solve_rows
 from decisionstats._numerics.regression.minimize import descend, minimize
+from decisionstats._numerics.regression.starting_values import moment_start, rival_starts, rough_curvature
 
 # (η, the family's own parameters) -> each row's log-likelihood ℓ, its slope ℓ' and its curvature −ℓ''
 Likelihood = Callable[[Floats, Floats], tuple[Floats, Floats, Floats]]
@@ -146,8 +147,8 @@ class Laplace:
         for score, step in zip(scores, DIFFERENCE * np.eye(len(shape)), strict=True):
             score[:] = self.likelihood(mode.eta, shape + step)[0] - self.likelihood(mode.eta, shape - step)[0]
         scores = (scores - scores.mean(axis=1, keepdims=True)) / (2 * DIFFERENCE)
-        of_theta = self.groups.curvature(theta, self.groups.information(mode.weights))
-        hessian = block_diag(of_beta, scores @ scores.T + np.eye(len(shape)), np.diag(of_theta))
+        of_theta = rough_curvature(self.groups, theta, self.groups.information(mode.weights))
+        hessian = block_diag(of_beta, scores @ scores.T + np.eye(len(shape)), of_theta)
         return hessian + 1e-6 * np.eye(len(hessian))
 
 
@@ -157,13 +158,19 @@ def maximize_laplace(laplace: Laplace, beta: Floats, shape: Floats) -> LaplaceEs
     with np.errstate(all="ignore"):
         _, slopes, weights = laplace.likelihood(laplace.offset + x @ beta, shape)
         scores = groups.multiply_transposed(groups.z, slopes - x @ (slopes @ x) / len(x))
-        point = np.concatenate([beta, shape, groups.moment_start(scores, groups.information(weights), 1.5)])
-        laplace.last = laplace.step(point, np.zeros(groups.size))
-        if laplace.last is None:
+        theta = moment_start(groups, scores, groups.information(weights), most_sd=1.5)
+        others, ends = rival_starts(groups, theta), []
+        for start in (theta, *others):
+            point = np.concatenate([beta, shape, start])
+            laplace.last = laplace.step(point, np.zeros(groups.size))
+            if laplace.last is not None:
+                hessian = laplace.rough_hessian(point, laplace.last)
+                ends.append((descend(laplace, point, hessian, close=1e-3 if others else 10), laplace.last))
+        if not ends:
             return None
-        # The weights change much on the way from the start, so the Hessian is guessed again near the end.
-        point, _, _ = descend(laplace, point, laplace.rough_hessian(point, laplace.last), close=10)
-        found = minimize(laplace, point, laplace.rough_hessian(point, laplace.last))
+        end, laplace.last = min(ends, key=lambda pair: pair[0].value)
+        # The weights change much on the way from the start, so the Hessian is guessed again.
+        found = minimize(laplace, end.point, laplace.rough_hessian(end.point, laplace.last))
     if not np.isfinite(found.value):
         return None
     beta, shape, theta = laplace.split(found.point)

@@ -34,6 +34,14 @@ class Minimum(NamedTuple):
     converged: bool
 
 
+class Descent(NamedTuple):
+    """Where the quasi-Newton steps ended."""
+
+    point: Floats
+    value: float
+    gradient: Floats
+
+
 def minimize(objective: Objective, point: Floats, hessian: Floats) -> Minimum:
     """Search from `point`, with `hessian` as a first guess of the curvature."""
     converged = False
@@ -65,9 +73,8 @@ def minimize(objective: Objective, point: Floats, hessian: Floats) -> Minimum:
         return Minimum(point, objective(point)[0], covariance, bool(converged))
 
 
-def descend(
-    objective: Objective, point: Floats, hessian: Floats, close: float = CLOSE
-) -> tuple[Floats, float, Floats]:
+@np.errstate(all="ignore")
+def descend(objective: Objective, point: Floats, hessian: Floats, close: float = CLOSE) -> Descent:
     """Quasi-Newton steps, shortened until they lower the objective. `hessian` learns from each."""
     value, gradient = objective(point)
     for _ in range(MOST_STEPS):
@@ -88,7 +95,7 @@ def descend(
             break
         _learn_curvature(hessian, step, new_gradient - gradient)
         point, value, gradient = point + step, new_value, new_gradient
-    return point, value, gradient
+    return Descent(point, value, gradient)
 
 
 def _leave_saddle(objective: Objective, point: Floats, value: float, direction: Floats) -> Floats | None:

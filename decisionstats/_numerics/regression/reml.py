@@ -12,6 +12,7 @@ All of it comes from K = [X y] through U = H⁻¹Λ'Z'K, since K'V⁻¹K = K'K �
 derivatives are d log|H| = 2 tr(H⁻¹Λ'Z'Z dΛ) and d(K'V⁻¹K) = −(E' dΛ U + U' dΛ' E).
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,8 +22,9 @@ from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.compiled import compiled
 from decisionstats._numerics.regression.dense_corner import Cholesky
 from decisionstats._numerics.regression.groups import Groups, multiply_columns_transposed, solve_rows
-from decisionstats._numerics.regression.minimize import minimize
+from decisionstats._numerics.regression.minimize import descend, minimize
 from decisionstats._numerics.regression.sparse_pattern import Pattern
+from decisionstats._numerics.regression.starting_values import moment_start, rival_starts, rough_curvature
 
 
 class LinearEstimates(NamedTuple):
@@ -33,6 +35,8 @@ class LinearEstimates(NamedTuple):
     # (k, p, p): how `covariance` changes over one standard error of each of k independent combinations
     # of θ and σ. Satterthwaite's degrees of freedom come from it.
     covariance_errors: Floats
+    # What the uncertainty of θ adds to the variance of β, by the delta method; `covariance` leaves it out.
+    covariance_from_theta: Floats
     theta: Floats  # in units of σ
     modes: Floats  # u
     sigma: float
@@ -59,8 +63,13 @@ class LinearModel:
         # Taking out the least squares fit changes only β, and keeps K'V⁻¹K from cancelling.
         shift = self.xx_inverse @ (y @ self.weighted_x)
         deviance = _Deviance(self, y - self.x @ shift, reml, sigma_is_one)
-        start = deviance.start() if start is None else start
-        found = minimize(deviance, start, np.diag(self.groups.curvature(start, self.information)))
+        curvature = partial(rough_curvature, self.groups, information=self.information)
+        if start is None:
+            start = deviance.start()
+            if others := rival_starts(self.groups, start):
+                ends = [descend(deviance, theta, curvature(theta), close=1e-4) for theta in (start, *others)]
+                start = min(ends, key=lambda end: end.value).point
+        found = minimize(deviance, start, curvature(start))
         estimates = deviance.estimates(found.point, found.covariance)
         return estimates._replace(
             coefficients=estimates.coefficients + shift,
@@ -83,7 +92,7 @@ class _Deviance:
         self.ones = np.ones(len(model.z))
 
     def start(self) -> Floats:
-        """`Groups.moment_start`, with σ² as what the group terms leave of the residuals."""
+        """`moment_start`, with σ² as what the group terms leave of the residuals."""
         groups, scores, squares = self.model.groups, self.zk[:, self.p], self.kk[self.p, self.p]
         variance = 1.0
         if not self.sigma_is_one:
@@ -92,7 +101,7 @@ class _Deviance:
             variance = squares / self.df
             if groups.size < self.df / 2:
                 variance = max((squares - explained) / (self.df - groups.size), variance / 20)
-        return groups.moment_start(scores / np.sqrt(variance), self.model.information)
+        return moment_start(groups, scores / np.sqrt(variance), self.model.information)
 
     def __call__(self, theta: Floats) -> tuple[float, Floats]:
         model, groups, p = self.model, self.model.groups, self.p
@@ -137,14 +146,16 @@ class _Deviance:
         slopes = unscaled @ changes[:, :p, :p] @ unscaled
         if not self.sigma_is_one:  # σ² follows θ through r²
             slopes -= (changes @ to_residual @ to_residual / self.r**2)[:, None, None] * unscaled
-        variances, axes = np.linalg.eigh(np.nan_to_num(theta_covariance))
+        variances, axes, _ = lapack.dsyev(theta_covariance)
         errors = np.einsum("jk,jab->kab", axes * np.sqrt(variances.clip(0)), slopes)
         if not self.sigma_is_one:  # given θ, σ² has the relative variance 2/ν
             errors = np.concatenate([errors, [unscaled * np.sqrt(2 / self.df)]])
+        beta_slopes = -changes[:, :p] @ to_residual @ unscaled
         return LinearEstimates(
             coefficients=-to_residual[:p],
             covariance=sigma**2 * unscaled,
             covariance_errors=sigma**2 * errors,
+            covariance_from_theta=beta_slopes.T @ theta_covariance @ beta_slopes,
             theta=theta,
             modes=self.u @ to_residual,
             sigma=sigma,

@@ -19,6 +19,8 @@ from decisionstats.errors import DataError
 MAX_ENTRIES = 40_000_000
 # Below this size, calling LAPACK takes longer than the sparse loops.
 LEAST_CORNER = 24
+# With fewer levels than this, a dense corner takes less time than finding an order.
+LEAST_ORDERED = 400
 
 # Unsigned, so that compiled loops skip the test for negative indices.
 Places = NDArray[np.uint32]
@@ -77,6 +79,27 @@ def find_pattern(
     pattern = Pattern(starts, rows, borders, corner, unknowns, pairs, firsts)
     _locate_pairs(pattern)
     return pattern
+
+
+def order_levels(codes: Sequence[Ints]) -> list[Ints]:
+    """For each term, a position for each level that keeps the fill small.
+
+    Eliminating a level of a larger group links all the levels that it meets. Where those links are few, as
+    when each lab has its own items, reverse Cuthill–McKee puts linked levels side by side.
+    Where they are many, no order helps.
+    """
+    levels = [int(code.max()) + 1 for code in codes]
+    positions, largest = [np.arange(count) for count in levels], codes[int(np.argmax(levels))]
+    for term, (code, count) in enumerate(zip(codes, levels, strict=True)):
+        if count < LEAST_ORDERED or np.array_equal(code, largest) or len(code) > count * max(levels) / 10:
+            continue
+        from scipy.sparse import csgraph, csr_array
+
+        meetings = csr_array((np.ones(len(code)), (code, largest)))
+        links = meetings @ meetings.T
+        if count < links.nnz < count**2 / 10:
+            positions[term] = np.argsort(csgraph.reverse_cuthill_mckee(links, symmetric_mode=True))
+    return positions
 
 
 def _distinct(keys: Ints) -> Ints:

@@ -50,17 +50,17 @@ def require_free_levels(problem: Problem, x: Floats, groups: Groups) -> None:
 
 def identifiability_notes(problem: Problem, groups: Groups) -> list[Note]:
     """A note on the terms in which different SDs and correlations give the same covariance of the rows."""
-    notes = []
-    for terms in _by_grouping(groups):
-        z = [groups.z[:, groups.slots[term]] * np.sqrt(problem.weights)[:, None] for term in terms]
+    notes, scales = [], np.sqrt(problem.weights / problem.weights.mean())[:, None]
+    for terms in groups.by_grouping:
+        z = [groups.z[:, groups.slots[term]] * scales for term in terms]
         if len(terms) == 1 and z[0].shape[1] == 1:
             continue
         names = listed([written(problem.design.groups[term]) for term in terms])
         products = _variance_products(z, groups.codes[terms[0]])
         if _is_singular(products[:-1, :-1]):
             cause = (
-                "An effect does not vary within the levels, or two groups are the same. Keep such an "
-                "effect among the fixed effects only."
+                "An effect that is constant within each level belongs among the fixed effects only; a "
+                "factor's effects beside an intercept, or a second name for one group, repeat a term."
             )
         elif problem.family.has_dispersion and _is_singular(products):
             cause = "Each level has too few rows to tell these effects from noise. Drop one of them."
@@ -69,22 +69,6 @@ def identifiability_notes(problem: Problem, groups: Groups) -> list[Note]:
         message = f"The SDs and correlations of {names} are not identifiable: other values fit equally well."
         notes.append(Note(f"{message} {cause}", kind="not_identifiable"))
     return notes
-
-
-def _by_grouping(groups: Groups) -> list[list[int]]:
-    """The terms, gathered by the way that their levels divide the rows."""
-    gathered: list[list[int]] = []
-    for term, codes in enumerate(groups.codes):
-        for terms in gathered:
-            if groups.levels[terms[0]] == groups.levels[term]:
-                renamed = np.empty(groups.levels[term], dtype=np.int64)
-                renamed[codes] = groups.codes[terms[0]]
-                if (renamed[codes] == groups.codes[terms[0]]).all():
-                    terms.append(term)
-                    break
-        else:
-            gathered.append([term])
-    return gathered
 
 
 def _variance_products(terms: list[Floats], codes: Ints) -> Floats:

@@ -84,6 +84,7 @@ class MixedModel:
             )
         if self.tests == "corrected":
             tested = model.fit(y, reml=True, start=found.theta)
+            tested = tested._replace(covariance=tested.covariance + 2 * tested.covariance_from_theta)
         loglik = found.loglik
         if self.reml:  # log|X'V⁻¹X| is for the columns as the user gave them
             loglik += np.log(abs(self.transform.diagonal())).sum()
@@ -125,6 +126,8 @@ class MixedModel:
         if self.tests == "corrected" and p > 0:
             plain, restricted = self._working_fits(found, family, dispersion)
             covariance[:p, :p] += restricted.covariance - plain.covariance
+            # Kackar and Harville's term counts twice, and the inverse Hessian already holds it once.
+            covariance[:p, :p] += restricted.covariance_from_theta
             inference = self._satterthwaite(restricted, most=max(len(y), 1000))
             converged = converged and plain.converged and restricted.converged
         covariance[:p] = self.transform @ covariance[:p]

@@ -1,0 +1,80 @@
+"""How often the tests of lmer and glmer reject at 5%, on simulated studies in which no effect exists.
+
+Run `python -m benchmarks.mixed_calibration [studies] [family ...]`. Each player makes 8 to 48 decisions.
+`group` is between players, `x` within them, and `hard` within players but between 12 items.
+"""
+
+import sys
+import warnings
+
+import numpy as np
+import pandas as pd
+
+import decisionstats as dst
+
+SIZES = [(5, 5), (3, 7), (7, 7), (3, 11), (20, 19), (8, 31)]
+# The formula's right side, and the SDs of the players' intercepts, their slopes and the items.
+MODELS = {
+    "intercepts": ("group + x + (1 | user)", 1.0, 0.0, 0.0),
+    "weak intercepts": ("group + x + (1 | user)", 0.4, 0.0, 0.0),
+    "slopes": ("group * x + (x | user)", 0.8, 0.5, 0.0),
+    "crossed": ("group + x + hard + (x | user) + (1 | item)", 0.8, 0.5, 0.6),
+}
+RESPONSES = {
+    "gaussian": lambda eta, rng: eta + rng.normal(size=len(eta)),
+    "binomial": lambda eta, rng: 1.0 * (eta + rng.logistic(size=len(eta)) > 0.5),
+    "poisson": lambda eta, rng: 1.0 * rng.poisson(np.exp(eta)),
+    "negative_binomial": lambda eta, rng: 1.0 * rng.poisson(np.exp(eta + 1) * rng.gamma(2, 0.5, len(eta))),
+    "gamma": lambda eta, rng: np.exp(eta) * rng.gamma(2, 0.5, len(eta)),
+    "ordinal": lambda eta, rng: 1.0 + np.digitize(eta + rng.logistic(size=len(eta)), [-1, 0, 1.5]),
+}
+STUDIES_A_DESIGN = 50
+
+
+def design(sizes, rng):
+    """The rows of one study, without a response."""
+    counts = rng.integers(8, 49, sum(sizes))
+    user = np.repeat(np.arange(sum(sizes)), counts)
+    item = np.concatenate([(np.arange(count) + rng.integers(12)) % 12 for count in counts])
+    columns = {"user": user, "item": item, "group": 1 * (user >= sizes[0]), "hard": item % 2}
+    return pd.DataFrame(columns | {"x": rng.normal(size=len(user))})
+
+
+def p_values(family, model, sizes, studies, rng):
+    """A row for each study: each coefficient's p-value and that of all together; NaN if the fit failed."""
+    right, *sds = MODELS[model]
+    found = []
+    while len(found) < studies:
+        table = design(sizes, rng)
+        user, item, x = (table[name].to_numpy() for name in ("user", "item", "x"))
+        responses = []
+        for _ in range(STUDIES_A_DESIGN):
+            intercepts, slopes, items = rng.normal(size=(3, max(12, sum(sizes)))) * np.array(sds)[:, None]
+            responses.append(RESPONSES[family](intercepts[user] + slopes[user] * x + items[item], rng))
+        table["y"] = responses[0]
+        if family == "gaussian":
+            fit = dst.lmer(f"y ~ {right}", table)
+        else:
+            fit = dst.glmer(f"y ~ {right}", table, family=family)
+        prepared, rows = fit._model(), np.eye(len(fit.terms))[1:]
+        for estimates in map(prepared.estimate, responses):
+            tests = [estimates.p_value(contrasts) for contrasts in (*rows[:, None], rows)]
+            found.append(np.where(estimates.converged, tests, np.nan))
+    return pd.DataFrame(found, columns=[*fit.terms[1:], "all"])
+
+
+def main(studies=1000, *families):
+    warnings.simplefilter("ignore", dst.DecisionStatsWarning)
+    for family in families or RESPONSES:
+        for model in MODELS if family in ("gaussian", "binomial") else ["slopes"]:
+            for sizes in SIZES:
+                found = p_values(family, model, sizes, int(studies), np.random.default_rng(sizes))
+                rates = ", ".join(
+                    f"{term} {rate:.1%}" for term, rate in (found.dropna() < 0.05).mean().items()
+                )
+                failed = found.isna().any(axis=1).sum()
+                print(f"{family}, {model}, {sizes[0]} + {sizes[1]}: {rates}; {failed} failed", flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
