@@ -69,6 +69,9 @@ rated <- function(right, link, weights = "") {
   put("aic", AIC(fit))
   put("probabilities", predict(fit, table[1, names(table) != "rating"])$fit)
   if (right == "mood") {
+    other <- polr(rating ~ mood, table, Hess = TRUE, control = list(reltol = 1e-14))
+    correction <- (nrow(table) - 1) / (nrow(table) - other$edf)
+    put("hc1", errors(vcovCL(other, cluster = table$user, type = "HC0") * correction)[names(coef(fit))])
     means <- summary(emmeans(fit, "mood", mode = "mean.class", data = table))
     put("mean", means$mean.class)
     put("mean_error", means$SE)

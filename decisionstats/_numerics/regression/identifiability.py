@@ -62,7 +62,9 @@ def find_separation(x: Floats, signs: Floats) -> tuple[Bools, Bools]:
     reach = abs(direction) * np.maximum(x.max(axis=0), -x.min(axis=0))
     is_infinite = (reach > 1e-3) & separated.any()
     is_cause = is_infinite.copy()
-    for place in np.argsort(reach) if is_infinite.sum() <= _MOST_PRUNED else ():
+    if is_infinite.sum() > _MOST_PRUNED:  # each column that is tried costs a fit
+        return is_infinite, is_cause
+    for place in np.argsort(reach):
         if is_cause[place] and is_cause.sum() > 1:
             is_cause[place] = False
             is_cause[place] = _runaway(x[:, is_cause], signs)[1].sum() < separated.sum()

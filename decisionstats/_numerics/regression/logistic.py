@@ -9,14 +9,16 @@ from decisionstats._numerics.elementary import exp, log
 
 @fused
 def logistic_derivatives(y: Floats, trials: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
-    """ℓ = n(yη − ln(1 + e^η)) for each row, with ℓ' and −ℓ''."""
-    terms, slopes, weights = np.empty(len(eta)), np.empty(len(eta)), np.empty(len(eta))
+    """ℓ = n(yη − ln(1 + e^η)) for each row, with ℓ' = n(y − p) and −ℓ'' = np(1 − p), where p = expit(η)."""
+    terms, slopes, curvatures = np.empty(len(eta)), np.empty(len(eta)), np.empty(len(eta))
+    odds = np.empty(len(eta))  # of the less likely outcome, which cannot overflow
     for i in range(len(eta)):
-        weights[i] = exp(-abs(eta[i]))
+        odds[i] = exp(-abs(eta[i]))
     for i in range(len(eta)):
-        terms[i] = trials[i] * (y[i] * eta[i] - max(eta[i], 0.0) - log(1 + weights[i]))
+        terms[i] = trials[i] * (y[i] * eta[i] - max(eta[i], 0.0) - log(1 + odds[i]))
     for i in range(len(eta)):
-        smaller, likelier = weights[i], 1 / (1 + weights[i])
-        slopes[i] = trials[i] * (y[i] - (likelier if eta[i] > 0 else smaller * likelier))
-        weights[i] = trials[i] * smaller * likelier * likelier
-    return terms, slopes, weights
+        likelier = 1 / (1 + odds[i])
+        rarer = odds[i] * likelier
+        slopes[i] = trials[i] * (y[i] - (likelier if eta[i] > 0 else rarer))
+        curvatures[i] = trials[i] * rarer * likelier
+    return terms, slopes, curvatures

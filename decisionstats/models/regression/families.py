@@ -119,9 +119,8 @@ class Family:
         best = self.derivatives(y[inner], weights[inner], self.to_link(y[inner]), 1.0)[0]
         return float(2 * (best.sum() - self.derivatives(y, weights, eta, 1.0)[0].sum()))
 
-    def constant(self, y: Floats, trials: Floats, weights: Floats | None = None) -> float:
-        """The part of the log-likelihood that no parameter changes. The weights default to the trials."""
-        weights = trials if weights is None else weights
+    def constant(self, y: Floats, trials: Floats, weights: Floats) -> float:
+        """The part of the log-likelihood that no parameter changes."""
         if self.name == "binomial":
             mixed = (y > 0) & (y < 1)
             y, trials, weights = y[mixed], trials[mixed], weights[mixed]

@@ -1,5 +1,6 @@
 """Generalised linear models, with standard errors clustered by user."""
 
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import compress
 from typing import Any, NamedTuple
@@ -141,7 +142,7 @@ def glm(
     warn(*notes)
     width = len(found.coefficients)
     return GeneralizedFit(
-        **problem.shared_fields() | {"family": found.family},
+        **replace(problem, family=found.family).shared_fields(),
         fitter=fitter,
         parameters=Parameters(found.coefficients[None], (), ()),
         converged=not failures,
@@ -160,7 +161,8 @@ def glm(
 
 def _failures(problem: Problem, found: Estimates) -> tuple[Bools, list[Note]]:
     """The coefficients that are infinite, and why the fit is no maximum if it is none."""
-    is_infinite, notes = np.zeros(len(found.coefficients), dtype=bool), []
+    is_infinite = np.zeros(len(found.coefficients), dtype=bool)
+    notes: list[Note] = []
     # A maximum at which every row still has some weight rules out separation.
     if not found.converged or (found.information < 1e-8 * problem.weights[found.rows]).any():
         is_infinite, notes = problem.separation()
@@ -213,4 +215,5 @@ def _loglik(problem: Problem, found: Estimates) -> float:
     if family.has_dispersion:
         count = len(y) if family.name == "gaussian" else weights.sum()
         dispersion = family.deviance(y, weights, found.eta) / count
-    return float(family.derivatives(y, weights, found.eta, dispersion)[0].sum() + problem.loglik_constant())
+    terms = family.derivatives(y, weights, found.eta, dispersion)[0]
+    return float(terms.sum() + family.constant(y, problem.trials, weights))

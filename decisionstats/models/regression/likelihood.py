@@ -1,4 +1,4 @@
-"""The result of a maximum likelihood fit, by glm or glmer."""
+"""The result of a maximum likelihood fit, by glm, glmer or lmer."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -31,10 +31,6 @@ class LikelihoodFit(Regression):
         The maximised log-likelihood, with all its constants, as R's `logLik` gives it.
     covariance : ndarray
         The covariance of the estimates of `terms`.
-    weights : ndarray
-        Each row's weight in the likelihood: its `weights=`, times its trials if it is binomial.
-    dispersion : float
-        The residual variance (gaussian), the squared coefficient of variation (gamma), or 1.
     singular : bool
         Whether a group SD was estimated at 0, or a correlation at ±1.
     cluster : str or None
@@ -45,8 +41,6 @@ class LikelihoodFit(Regression):
     covariance: Floats
     is_untestable: Bools
     inference: Inference
-    weights: Floats
-    dispersion: float
     singular: bool = False
     cluster: str | None = None
     unclustered_covariance: Floats | None = None
@@ -136,8 +130,6 @@ class LikelihoodFit(Regression):
 
     def _title(self) -> str:
         """The summary's first line."""
-        if self.design.groups:
-            return "Mixed model by maximum likelihood (Laplace)"
         return "Generalised linear model"
 
     def _fit_lines(self) -> list[str]:
@@ -188,19 +180,7 @@ class LikelihoodFit(Regression):
         return df
 
     def _effect_tables(self, level: float) -> list[pd.DataFrame]:
-        from decisionstats._numerics.compiled import announce_compilation
-        from decisionstats._numerics.regression.laplace import Groups
-
-        matrices = self._matrices(self.rows)
-        eta = self.parameters.predictor(matrices)[0]
-        weights = self.family.derivatives(self.response, self.weights, eta, self.dispersion)[2]
-        covariances = [covariance[0] for covariance in self.parameters.covariances]
-        with announce_compilation():
-            sds = Groups(matrices.effects, matrices.codes).conditional_sds(covariances, weights)
-        return [
-            t_table(effects.ravel(), sd.ravel(), np.inf, level).drop(columns=["statistic", "df", "p_value"])
-            for effects, sd in zip(self.parameters.effects, sds, strict=True)
-        ]
+        return []
 
     def _average(self, matrices: Matrices, weights: Floats, new_groups: str) -> Floats:
         """The value, then its gradient in the coefficients for the delta method."""

@@ -1,6 +1,6 @@
 """From a formula and data to checked arrays, the first step of every regression."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Bools, Floats
 from decisionstats._numerics.regression.identifiability import find_separation, independent_columns
-from decisionstats.errors import DataError, Keyword, Note, warn
+from decisionstats.errors import DataError, Keyword, Note
 from decisionstats.formula import ModelFrame
 from decisionstats.formula.design import INTERCEPT, Design, Matrices, learn_design
 from decisionstats.models.regression.families import THETA_RANGE, Family, NegativeBinomial
@@ -43,10 +43,6 @@ class Problem:
         kept = ("frame", "design", "is_estimable", "family", "trials", "event")
         return {"response": self.y} | {name: getattr(self, name) for name in kept}
 
-    def loglik_constant(self) -> float:
-        """The part of the log-likelihood that the family's `derivatives` leave out."""
-        return self.family.constant(self.y, self.trials, self.weights)
-
     def alias_notes(self) -> list[Note]:
         """A note on the columns that were left out, if any."""
         aliased = list(compress(self.design.names, ~self.is_estimable))
@@ -79,11 +75,6 @@ def listed(names: Sequence[str], most: int = 8) -> str:
     """The first few names, and how many more there are."""
     shown = ", ".join(names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
-
-
-def warn_of(notes: Iterable[str]) -> None:
-    """Raise each note as a warning at the line that called the public function."""
-    warn(*notes)  # type: ignore[arg-type]
 
 
 def shape_notes(family: Family) -> list[Note]:

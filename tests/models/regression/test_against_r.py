@@ -45,20 +45,20 @@ def test_glmer(formula, settings, r):
     fit = dst.glmer(formula, SIMULATED, inference="wald", **settings)
     table, spreads = fit.tidy(), fit.group_sds().set_index("term").estimate
     assert list(table.term) == list(r["estimate"].index)
-    assert_allclose([fit.loglik, fit.aic], [r["loglik"].item(), r["aic"].item()], rtol=0, atol=0.01)
-    assert_allclose(table.estimate, r["estimate"], rtol=0.01)
-    assert_allclose(table.std_error, r["std_error"], rtol=0.01)
+    assert_allclose([fit.loglik, fit.aic], [r["loglik"].item(), r["aic"].item()], rtol=0, atol=1e-5)
+    assert_allclose(table.estimate, r["estimate"], rtol=1e-3)
+    assert_allclose(table.std_error, r["std_error"], rtol=1e-3)
     assert sorted(spreads.index) == sorted(r["spread"].index)
-    assert_allclose(spreads[r["spread"].index], r["spread"], rtol=0.01)
-    assert_allclose(fit.predict()[ROWS], r["fitted"], rtol=0.01)
+    assert_allclose(spreads[r["spread"].index], r["spread"], rtol=1e-3)
+    assert_allclose(fit.predict()[ROWS], r["fitted"], rtol=1e-3)
 
 
 def test_group_effects_and_their_sds_are_lme4s():
     formula, _, r = next(cases("ranef")).values
     effects = dst.glmer(formula, SIMULATED).group_effects()
     effects = effects.set_index(effects.level + " " + effects.term).loc[r["estimate"].index]
-    assert_allclose(effects.estimate, r["estimate"], atol=0.005)
-    assert_allclose(effects.std_error, r["std_error"], rtol=0.01)
+    assert_allclose(effects.estimate, r["estimate"], atol=1e-3)
+    assert_allclose(effects.std_error, r["std_error"], rtol=1e-3)
 
 
 @pytest.mark.parametrize("name", ["glm", "glm_clustered", "intercepts", "slopes"])
@@ -66,7 +66,7 @@ def test_the_39_players(reference, name):
     r = pd.read_csv(reference / "models.csv").query("model == @name").set_index("term")
     r = r.rename({"cor user": "cor (Intercept),scale(iteration)|user"})
     if name in FORMULAS:
-        fit, rtol, atol = dst.glmer(FORMULAS[name], players(), inference="wald"), 0.01, 0
+        fit, rtol, atol = dst.glmer(FORMULAS[name], players(), inference="wald"), 1e-3, 0
     else:
         cluster = "auto" if name == "glm_clustered" else None
         fit, rtol, atol = (
@@ -80,4 +80,4 @@ def test_the_39_players(reference, name):
     assert sorted(ours.index) == sorted(theirs.index)
     assert_allclose(ours.loc[theirs.index, columns].to_numpy(float), theirs[columns], rtol=rtol, atol=atol)
     if "loglik" in r.index:
-        assert np.isclose(fit.loglik, r.estimate["loglik"], rtol=0, atol=0.01 if rtol else 1e-4)
+        assert np.isclose(fit.loglik, r.estimate["loglik"], rtol=0, atol=1e-4)

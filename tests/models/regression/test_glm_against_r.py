@@ -49,6 +49,8 @@ def test_ordinal(formula, settings, r):
     assert_allclose(fit.aic, r["aic"], rtol=0, atol=1e-5)
     assert_allclose(fit.probabilities(TABLE[:1]).iloc[0], r["probabilities"], rtol=1e-6)
     if "mean" in r:
+        wald = dst.glm(formula, TABLE, inference="wald", **settings)
+        assert_allclose(pd.concat([wald.thresholds(), wald.tidy()]).std_error, r["hc1"], rtol=1e-4)
         curve = fit.curve("mood").tidy()
         assert_allclose(curve.estimate, r["mean"], rtol=1e-6)
         assert_allclose(curve.std_error, r["mean_error"], rtol=1e-5)
