@@ -51,15 +51,15 @@ def main(pool_size):
         "human": dst.SyntheticHuman(rules),
         "random": dst.RandomSearch(),
     }
-    for function, size in (("beale", pool_size), ("branin", pool_size // 4)):
-        pool = dst.simulate_search(function, agents, runs=size, rng=0)
+    for function, starts, share in (("beale", 3, 1), ("beale", 1, 0.5), ("branin", 3, 0.25)):
+        pool = dst.simulate_search(function, agents, runs=int(share * pool_size), starts=starts, rng=0)
         truth, studies = dst.compare_agents(pool), studies_from(pool, np.random.default_rng(0))
         tests, curves = {}, {}
         for interval in ("skew", "t"):
             found = dst.compare_agents(studies, interval=interval)
             tests[interval] = coverage(found.tidy(), truth.tidy(), ["metric", "agent", "versus"])
             curves[interval] = coverage(found.curves(), truth.curves(), ["agent", "iteration"])
-        print(f"\n{function}: % covered\n{pd.DataFrame(tests).round(1)}")
+        print(f"\n{function}, {starts} shared starts: % covered\n{pd.DataFrame(tests).round(1)}")
         print(f"Points of the curves\n{pd.DataFrame(curves).agg(['min', 'mean']).round(1)}", flush=True)
 
 

@@ -1,6 +1,8 @@
 """Sphinx settings. The vignettes are run, so the real data must be at hand or reachable."""
 
 import os
+import shutil
+from pathlib import Path
 
 from decisionstats import __version__
 
@@ -20,6 +22,11 @@ autodoc_typehints = "none"
 autodoc_default_options = {"members": True, "member-order": "bysource", "show-inheritance": True}
 napoleon_use_ivar = True
 myst_heading_anchors = 3
+
+# Sphinx reads only this folder, and a link to the tutorials would not survive a clone on Windows.
+copies = Path(__file__).parent / "vignettes"
+shutil.rmtree(copies, ignore_errors=True)
+shutil.copytree(copies.parents[1] / "vignettes", copies)
 
 nb_custom_formats = {".py": ["jupytext.reads", {"fmt": "py:percent"}]}
 nb_execution_mode = "force"
