@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decisionstats._numerics.arrays import Floats, Ints
+from decisionstats._numerics.arrays import Bools, Floats, Ints
+from decisionstats._numerics.compiled import compiled
 from decisionstats._numerics.student import t_margin, t_p_value
 
 INTERVALS = ("skew", "t")
@@ -97,18 +98,34 @@ def group_means(values: Floats, starts: Ints) -> GroupMoments:
     return GroupMoments(n, np.where(sd == 0, values[starts], mean * unit), sd * unit, skewness)
 
 
-def means_by_key(keys: Ints, values: Floats) -> tuple[Ints, Ints, Floats]:
-    """The distinct keys in order, with the count and mean of each one's values. Keys count from 0."""
-    distinct = None
-    if keys.max() > 4 * len(keys):  # too sparse for a counter each
-        distinct, keys = np.unique(keys, return_inverse=True)
-    counts = np.bincount(keys)
-    divisors = np.maximum(counts, 1)
-    means = np.bincount(keys, values) / divisors
-    if counts.max() > 1:
-        # A second pass takes out the sums' rounding, so that players with equal values stay tied.
-        means += np.bincount(keys, values - means[keys]) / divisors
-    if distinct is not None:
-        return distinct, counts, means
-    used = np.flatnonzero(counts > 0)
-    return (used, counts, means) if len(used) == len(counts) else (used, counts[used], means[used])
+def means_by_key(keys: Ints, values: Floats, usable: Bools, size: int) -> tuple[Ints, Ints, Floats]:
+    """The distinct usable keys, all below `size`, in order, with each one's count and mean."""
+    if size <= 2 * len(keys):
+        return _means_by_key(keys, values, usable, size)
+    distinct, ranks = np.unique(keys[usable], return_inverse=True)  # too sparse for a counter each
+    _, counts, means = _means_by_key(ranks, values[usable], usable[usable], len(distinct))
+    return distinct, counts, means
+
+
+@compiled
+def _means_by_key(keys: Ints, values: Floats, usable: Bools, size: int) -> tuple[Ints, Ints, Floats]:
+    """mean = Σ value / count. So that rounding breaks no tie between players, each addition's error is put
+    back (Knuth's two-sum), and equal values are their own mean.
+    """
+    counts, sums, errors, common = np.zeros(size, np.int64), np.zeros(size), np.zeros(size), np.zeros(size)
+    for row in range(len(keys)):
+        if usable[row]:
+            key, value = keys[row], values[row]
+            before = sums[key]
+            sums[key] = after = before + value
+            as_added = after - before
+            errors[key] += (before - (after - as_added)) + (value - as_added)
+            common[key] = value if counts[key] == 0 or common[key] == value else np.nan
+            counts[key] += 1
+    used, found = np.empty(size, np.int64), 0
+    for key in range(size):
+        if counts[key] > 0:
+            sums[found] = (sums[key] + errors[key]) / counts[key] if np.isnan(common[key]) else common[key]
+            used[found], counts[found] = key, counts[key]
+            found += 1
+    return used[:found], counts[:found], sums[:found]

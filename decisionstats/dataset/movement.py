@@ -8,10 +8,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from decisionstats._numerics.arrays import Bools, Floats, Ints
-from decisionstats._numerics.boards import TILE_SLACK
-from decisionstats._numerics.choice.counts import chosen_columns
-from decisionstats._numerics.choice.options import COLUMNS, FROM_BEST, TURN, clicked_columns
+from decisionstats._numerics.arrays import Floats
+from decisionstats._numerics.choice.movement import COUNTS, MOVES, count_choices, measure_clicks
 from decisionstats._numerics.threads import map_threads
 from decisionstats.dataset.schema import (
     DIMS,
@@ -36,12 +34,7 @@ MOVEMENT_VARIABLES = {
     "turn": "cosine of the angle between this step and the previous one",
     "n_unique": "number of different choices so far, this one included",
 }
-COUNTS = ("repeat", "visited", "times_chosen", "n_unique")
 DISTANCES = ("step", "from_best", "nearest", "from_centre")
-# How many decisions before this one a variable needs; the others need all of them.
-LOOKS_BACK = {"from_centre": 0, "step": 1, "repeat": 1, "turn": 2}
-# Steps that are equal on paper stay tied, which rank tests need.
-DIGITS = 13
 DECISIONS_A_TASK = 2**15
 
 
@@ -99,16 +92,16 @@ def add_movement(
     whole = with_all_dims(ds)
     if "location" in ds:
         require_variables(ds, ["lower", "upper"], "add_movement")
-        names = [name for name in MOVEMENT_VARIABLES if name != "from_best" or "score" in ds]
+        names: tuple[str, ...] = MOVES
         inputs = _click_inputs(whole)
-        columns_of = partial(_columns_of_clicks, unit=unit, city_block=metric == "cityblock")
+        fill = partial(_fill_clicks, in_task_units=unit == "task", city_block=metric == "cityblock")
     else:
-        names, inputs = list(COUNTS), [whole["choice"]]
-        columns_of = partial(_columns_of_choices, options=ds["option"].to_numpy())
+        names, inputs = COUNTS, [whole["choice"].transpose(*DIMS)]
+        fill = partial(_fill_choices, options=ds["option"].to_numpy())
     if inputs[0].chunks is not None:
         workers = workers or 1
     computed = xr.apply_ufunc(
-        partial(_of_block, columns_of=columns_of, names=names, given=given_of(ds), workers=workers),
+        partial(_of_block, fill=fill, columns=len(names), given=given_of(ds), workers=workers),
         *(array.variable for array in inputs),
         input_core_dims=[[dim for dim in ("iteration", "axis") if dim in array.dims] for array in inputs],
         output_core_dims=[["iteration"]] * len(names),
@@ -119,8 +112,10 @@ def add_movement(
     )
     selected = {dim: 0 for dim in DIMS if dim not in ds.dims}
     added = {}
-    for name, values in zip(names, computed, strict=True):
-        added[name] = values.transpose(*DIMS).isel(selected)
+    for name in MOVEMENT_VARIABLES:
+        if name not in names or (name == "from_best" and "score" not in ds):
+            continue
+        added[name] = computed[names.index(name)].transpose(*DIMS).isel(selected)
         added[name].attrs = {"long_name": MOVEMENT_VARIABLES[name]}
         if name in DISTANCES:
             added[name].attrs |= {"unit": unit, "metric": metric}
@@ -138,91 +133,32 @@ def _click_inputs(ds: xr.Dataset) -> list[xr.DataArray]:
 
 
 def _of_block(
-    *arrays: Any,
-    columns_of: Callable[..., tuple[Bools, Floats]],
-    names: list[str],
-    given: int,
-    workers: int | None,
+    *arrays: Any, fill: Callable[..., None], columns: int, given: int, workers: int | None
 ) -> tuple[Floats, ...]:
-    """The named variables, from arrays on (user, function, …) or on (function, axis)."""
-    shape = arrays[0].shape[:3]
-    arrays = tuple(array if array.ndim > 2 else array[None].repeat(shape[0], 0) for array in arrays)
-    games = [array.reshape(shape[0] * shape[1], *array.shape[2:]) for array in arrays]
-    found = np.full((len(names), len(games[0]), shape[2]), np.nan)
+    """The columns, from arrays on (user, function, …) or on (function, axis)."""
+    users, functions, length = arrays[0].shape[:3]
+    arrays = tuple(array if array.ndim > 2 else array[None].repeat(users, 0) for array in arrays)
+    games = [array.reshape(users * functions, *array.shape[2:]) for array in arrays]
+    found = np.empty((columns, users * functions, length))
+    size = 1 + DECISIONS_A_TASK // max(1, length)
 
-    def fill(part: slice) -> None:
-        made, columns = columns_of(*(array[part] for array in games))
-        values = dict(zip(COLUMNS, columns, strict=True))
-        values["n_unique"] = 1 - values["visited"]
-        for name, out in zip(names, found[:, part], strict=True):
-            out[made] = values[name]
-            if name == "n_unique":
-                np.cumsum(out, axis=1, out=out)
-            out[~_is_known(made, LOOKS_BACK.get(name))] = np.nan
-            out[:, :given] = np.nan
+    def fill_from(first: int) -> None:
+        fill(*(np.ascontiguousarray(array[first : first + size]) for array in games), out=found, first=first)
 
-    size = 1 + DECISIONS_A_TASK // max(1, shape[2])
-    map_threads(fill, [slice(first, first + size) for first in range(0, len(games[0]), size)], workers, None)
-    return tuple(values.reshape(shape) for values in found)
+    map_threads(fill_from, range(0, users * functions, size), workers, None)
+    found[..., :given] = np.nan
+    return tuple(values.reshape(users, functions, length) for values in found)
 
 
-def _is_known(made: Bools, looks_back: int | None) -> Bools:
-    """Whether each (game, iteration) was made, and so were that many before it, or all of them."""
-    if looks_back is None:
-        return np.logical_and.accumulate(made, axis=1)
-    known = made.copy()
-    known[:, :looks_back] = False
-    for lag in range(1, looks_back + 1):
-        known[:, lag:] &= made[:, :-lag]
-    return known
+def _fill_choices(names: np.ndarray, *, options: np.ndarray, out: Floats, first: int) -> None:
+    codes, distinct = pd.factorize(names.ravel())
+    positions = np.append(pd.Index(options).get_indexer(pd.Index(distinct)), -1).astype(np.int64)
+    count_choices(positions[codes].reshape(names.shape), len(options), out, first)
 
 
-def _starts(made: Bools) -> Ints:
-    return np.concatenate([[0], np.cumsum(made.sum(axis=1))]).astype(np.int64)
-
-
-def _columns_of_choices(names: np.ndarray, *, options: np.ndarray) -> tuple[Bools, Floats]:
-    chosen = pd.Index(options, dtype=object).get_indexer(pd.Index(names.ravel(), dtype=object))
-    made = (chosen >= 0).reshape(names.shape)
-    return made, chosen_columns(chosen[chosen >= 0].astype(np.int64), _starts(made), len(options))
-
-
-def _columns_of_clicks(
-    locations: Floats,
-    scores: Floats,
-    lower: Floats,
-    upper: Floats,
-    tiles: Ints,
-    *,
-    unit: str,
-    city_block: bool,
-) -> tuple[Bools, Floats]:
-    """Which (game, iteration) has a click, and the (column, click) values of those."""
-    made = ~np.isnan(locations.sum(axis=-1))
-    starts = _starts(made)
-    game = np.repeat(np.arange(len(made)), np.diff(starts))
-    sides = np.maximum(tiles, 1)
-    task_units = (upper - lower) / sides
-    clicks = (locations[made] - lower[game]) / task_units[game]
-
-    # On a board the tile is what was chosen, and a click that misses its centre only by rounding is on it.
-    places = clicks
-    if tiles.any():
-        places = np.where(tiles[game] > 0, np.floor(clicks).clip(0, sides[game] - 1) + 0.5, clicks)
-        clicks = np.where(np.abs(clicks - places) <= TILE_SLACK, places, clicks)
-    is_off_centre = not np.array_equal(clicks, places)
-    if unit == "task":
-        clicks, sides = clicks * task_units[game], upper - lower
-
-    is_scored = np.logical_and.accumulate(~np.isnan(scores), axis=1)
-    own_scores, centres = scores[made].astype(float), np.ascontiguousarray(sides / 2)
-    columns = clicked_columns(clicks, own_scores, starts, centres, city_block)
-    if is_off_centre:
-        counts = [row for row, name in enumerate(COLUMNS) if name in COUNTS]
-        columns[counts] = clicked_columns(places, own_scores, starts, centres, city_block)[counts]
-    columns[FROM_BEST, ~np.roll(is_scored, 1, axis=1)[made]] = np.nan
-    precision = 10.0 ** (DIGITS - np.ceil(np.log10(sides.max(axis=1))))[game]
-    for row in map(COLUMNS.index, DISTANCES):
-        columns[row] = np.rint(columns[row] * precision) / precision
-    columns[TURN] = columns[TURN].round(DIGITS - 1)
-    return made, columns
+def _fill_clicks(
+    locations: Floats, scores: Floats, *field: Any, in_task_units: bool, city_block: bool, out: Floats, first: int
+) -> None:
+    lower, upper, tiles = field
+    locations, scores = np.asarray(locations, float), np.asarray(scores, float)
+    measure_clicks(locations, scores, lower, upper, tiles, in_task_units, city_block, out, first)

@@ -82,7 +82,14 @@ class AgentComparison(Result):
         for metric, tests in self.tests.groupby("metric", sort=False):
             table = tests[shown].fillna({"better": ""}).assign(p_adjusted=tests["p_adjusted"].map(format_p))
             parts.append(f"{METRICS[metric]}\n{format_table(table)}")
-        return Summary("\n\n".join([*parts, f"Number of functions\n{format_table(self.scoreboard())}"]))
+        parts.append(f"Number of functions\n{format_table(self.scoreboard())}")
+        arms = self.tests[["conf_low", "conf_high"]].sub(self.tests["estimate"], axis=0).abs()
+        if lopsided := int((arms.max(axis=1) > 2 * arms.min(axis=1)).sum()):
+            parts.append(
+                f"In {counted(lopsided, 'test')} a few runs carry the difference. Rarer ones may be missing, "
+                "so simulate more runs before you quote its size."
+            )
+        return Summary("\n\n".join(parts))
 
     def plot(self, ax: Any = None, *, band: str = "interval") -> Any:
         """One panel a function. The `band` is the mean's "interval", or one "sd" over runs on each side."""

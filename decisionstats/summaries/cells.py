@@ -91,17 +91,16 @@ def summarize(
     shape = tuple(len(coded.levels) for coded in terms.values())
     if math.prod(shape) * len(users.levels) >= 2**63:
         raise DataError("The terms have too many combinations to summarize; use fewer, or pass bins=.")
-    cell: Any = 0
-    for coded in terms.values():
-        cell = cell * len(coded.levels) + coded.codes
-    key = np.broadcast_to(cell * len(users.levels) + users.codes, usable.shape)
-    key, response = (key.ravel(), response.ravel()) if usable.all() else (key[usable], response[usable])
-    keys, decisions, own_means = means_by_key(key, response)
+    key, stride = users.codes, len(users.levels)
+    for coded in reversed(terms.values()):
+        key, stride = key + stride * coded.codes, stride * len(coded.levels)
+    key, response, usable = (np.broadcast_to(array, usable.shape).ravel() for array in (key, response, usable))
+    keys, decisions, own_means = means_by_key(key, response, usable, stride)
 
     cells = keys // len(users.levels)
     starts = np.concatenate([[0], 1 + np.flatnonzero(cells[1:] != cells[:-1])])
     means = group_means(own_means, starts)
-    if interval == "skew" and _is_binary(response):
+    if interval == "skew" and _is_binary(response, usable):
         interval = "share"
     low, high = means.share_interval(level) if interval == "share" else means.interval(level, interval)
     places = dict(zip(terms, np.unravel_index(cells[starts], shape), strict=True)) if terms else {}
@@ -120,8 +119,8 @@ def summarize(
     return PlayerMeans(formula, name, tuple(labels.values()), table, players, level, interval, tuple(notes))
 
 
-def _is_binary(response: Floats) -> bool:
-    return response[0] in (0, 1) and bool(((response == 0) | (response == 1)).all())
+def _is_binary(response: Floats, usable: Bools) -> bool:
+    return response[usable.argmax()] in (0, 1) and bool(((response == 0) | (response == 1) | ~usable).all())
 
 
 def _levels_at(coded: Coded, place: Ints) -> pd.Index:

@@ -158,7 +158,7 @@ def _stored_term(stored: xr.Variable | pd.Series, node: Node) -> Coded:
     if not len(distinct):
         return Coded(codes, distinct)
     column = pd.Series(distinct)
-    if isinstance(stored, xr.Variable):
+    if isinstance(stored, xr.Variable) and stored.attrs.keys() & {"categories", "boolean"}:
         values = xr.Variable(DIMS, distinct.to_numpy()[None, None], stored.attrs)
         one_game = xr.Dataset({"value": values, RECORDED: (DIMS, np.ones(values.shape))})
         one_game = one_game.assign_coords({dim: range(size) for dim, size in values.sizes.items()})
