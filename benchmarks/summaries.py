@@ -1,4 +1,4 @@
-"""`add_movement` and `summarize` on a million simulated decisions, against the pandas that a user would write.
+"""`add_movement` and `summarize` on a million simulated decisions, against a careful user's pandas.
 
 pandas gets its table ready made. The search's version leaves out `nearest`, which no group-by gives.
 """

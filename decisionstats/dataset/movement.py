@@ -157,7 +157,13 @@ def _fill_choices(names: np.ndarray, *, options: np.ndarray, out: Floats, first:
 
 
 def _fill_clicks(
-    locations: Floats, scores: Floats, *field: Any, in_task_units: bool, city_block: bool, out: Floats, first: int
+    locations: Floats,
+    scores: Floats,
+    *field: Any,
+    in_task_units: bool,
+    city_block: bool,
+    out: Floats,
+    first: int,
 ) -> None:
     lower, upper, tiles = field
     locations, scores = np.asarray(locations, float), np.asarray(scores, float)

@@ -62,7 +62,8 @@ def test_cut_games_and_a_lost_direction_are_refused():
 
 def test_the_studys_own_column_is_kept_however_often_history_is_added():
     frame = pd.DataFrame({"user": "a", "iteration": [1, 2], "score": [1, 2], "best": [8, 9]})
-    ds = dst.add_history(dst.read_decisions(frame))
+    with pytest.warns(dst.DecisionStatsWarning, match="best_original"):
+        ds = dst.add_history(dst.read_decisions(frame))
     assert dst.to_frame(ds)["best_original"].tolist() == [8, 9]
     xr.testing.assert_identical(dst.add_history(ds), ds)
 

@@ -200,7 +200,7 @@ def test_stored_names_are_short_enough_for_r(path):
 
 
 @pytest.mark.filterwarnings("ignore::xarray.SerializationWarning")
-@pytest.mark.parametrize("is_loaded", [True])
+@pytest.mark.parametrize("is_loaded", [False, True])
 def test_missing_text_stays_missing_through_zarr(is_loaded, path):
     ds = varied_study()
     if is_loaded:
