@@ -11,6 +11,7 @@ import decisionstats as dst
 from benchmarks.harness import compare, seconds
 
 FUNCTIONS, ITERATIONS = 10, 20
+read = partial(dst.read_decisions, location=["x", "y"], bounds=[(0, 800), (0, 600)])
 
 
 def simulated_clicks(rows):
@@ -30,8 +31,26 @@ def simulated_clicks(rows):
     )
 
 
+def many_files(table, folder, count=1000):
+    """Time the rows of `table` as `count` files against the one file."""
+    folder.mkdir()
+    header, *lines = table.read_bytes().splitlines(keepends=True)
+    each = len(lines) // count
+    for number in range(count):
+        (folder / f"{number}.csv").write_bytes(
+            b"".join([header, *lines[number * each : (number + 1) * each]])
+        )
+    job, ours = f"Read {len(lines):,} rows in {count:,} files", seconds(partial(read, folder))
+    compare(job, ours, "the same rows in one file", seconds(partial(read, table)))
+    compare(
+        job,
+        ours,
+        "pandas.read_csv and concat",
+        seconds(lambda: pd.concat(map(pd.read_csv, folder.iterdir()))),
+    )
+
+
 def main(folder):
-    read = partial(dst.read_decisions, location=["x", "y"], bounds=[(0, 800), (0, 600)])
     table, saved, times = folder / "clicks.csv", folder / "clicks.nc", {}
     for rows in (10_000, 100_000, 1_000_000):
         simulated_clicks(rows).to_csv(table, index=False)
@@ -46,6 +65,7 @@ def main(folder):
         times[f"{rows:,} rows"] = measured = {name: seconds(step) for name, step in steps.items()}
         theirs = seconds(partial(pd.read_csv, table))
         compare(f"Read and check {rows:,} rows", measured["read_decisions"], "pandas.read_csv alone", theirs)
+    many_files(table, folder / "many")
     growth = pd.DataFrame(times)
     growth["last tenfold"] = growth.iloc[:, -1] / growth.iloc[:, -2]
     print(f"\nSeconds, and the factor by which they grow:\n{growth.round(3)}")

@@ -76,6 +76,12 @@ def test_a_score_on_the_feedback_screen_belongs_to_the_click_before(read):
     assert scores.fillna(-1).values.tolist() == [[[5, -1]], [[7, -1]]]
 
 
+def test_the_id_may_be_the_answer_to_a_survey(read):
+    text = 'trial_type,trial_index,response,reward\nsurvey-text,0,"{""pid"":""p7""}",\nkey,1,f,3\nkey,2,j,4\n'
+    ds = read(text, 1, user="pid", iteration="trial_index", choice="response", score="reward")
+    assert rows(ds, "user", "choice") == [["1", 1, "p7", "f"], ["1", 2, "p7", "j"]]
+
+
 def test_a_click_whose_score_was_lost_stays_a_gap(tmp_path):
     (tmp_path / "export.csv").write_text(JSPSYCH.replace('"0.1","5"', '"0.1",""'))
     with pytest.warns(dst.DecisionStatsWarning) as caught:

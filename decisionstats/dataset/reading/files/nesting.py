@@ -18,12 +18,14 @@ import pandas as pd
 from decisionstats.dataset.reading.files.cells import distinct_names, header_key
 from decisionstats.dataset.reading.files.records import DECODER
 from decisionstats.dataset.reading.problems import Problems
-from decisionstats.dataset.reading.values import MISSING_TEXT
+from decisionstats.dataset.reading.values import MISSING_TEXT, is_blank
 from decisionstats.errors import DataError, Keyword
 
 DEEPEST = 12
 # Cells of a column, and items of an array, that are searched for nested names.
 SAMPLE = 200
+# Text is searched for JSON in this many rows at the top, so that a long flat file pays nothing.
+TOP_CELLS = 5000
 _NUMPY_NUMBER = re.compile(r"np\.\w+\(([^()]*)\)")
 
 
@@ -83,9 +85,7 @@ def _parse(cell: Any) -> Any:
 def _nested_sample(column: pd.Series) -> list[Any]:
     """Some of the arrays and objects in a column."""
     if isinstance(column.dtype, pd.StringDtype):
-        # The top rows and an even spread: a search of every cell would slow each flat file by a tenth.
-        spread = np.linspace(0, len(column) - 1, min(len(column), 10 * SAMPLE)).astype(int)
-        cells = pd.concat([column.iloc[: 10 * SAMPLE], column.iloc[spread]])
+        cells = column.iloc[:TOP_CELLS]
         cells = cells[cells.str.match(r"\s*[\[{]", na=False)]
     elif column.dtype == object or isinstance(column.dtype, pd.ArrowDtype):
         cells = column
@@ -129,6 +129,7 @@ def _open_objects(
         alike = [name for name, keys in zip(holders, held, strict=True) if keys == max(held, key=len)]
         if len(alike) > 1:
             return _stack(frame, alike, levels)
+    has_decisions = bool(holders)
     # An id may lie in an object beside the decisions, but not in a second array.
     holders = holders or [
         name
@@ -139,16 +140,21 @@ def _open_objects(
         return None
     name = holders[0]
     cells = [_parse(cell) for cell in frame[name]]
-    if any(isinstance(cell, list) for cell in cells):
+    if has_decisions and any(isinstance(cell, list) for cell in cells):
         cells = [cell if isinstance(cell, list) else [cell] for cell in cells]
         return _explode(frame, {name: cells}, np.array([len(cell) for cell in cells]), levels)
+    others = frame[name].where(np.array([not isinstance(cell, dict) for cell in cells]))
     cells = [cell if isinstance(cell, dict) else {} for cell in cells]
     if _is_keyed(cells, name, decisions):
         values = {name: [list(cell.values()) for cell in cells]}
         keys = [str(key) for cell in cells for key in cell]
         return _explode(frame, values, np.array([len(cell) for cell in cells]), levels, keys)
     fields = pd.DataFrame(cells)
-    return _replace(frame, name, fields.set_axis(_field_names(fields, frame, name, lacking), axis=1))
+    fields = fields.set_axis(_field_names(fields, frame, name, lacking), axis=1)
+    if not is_blank(others).all():
+        # As in jsPsych's response, which holds a survey's answers on one row and a key on the next.
+        fields.insert(0, name, others.array, allow_duplicates=True)
+    return _replace(frame, name, fields)
 
 
 def _is_keyed(cells: list[dict[str, Any]], path: str, keys: set[str]) -> bool:
