@@ -12,6 +12,7 @@ from decisionstats.dataset.reading.columns import Columns, as_list
 from decisionstats.dataset.reading.files.cells import Cells, Form
 from decisionstats.dataset.reading.files.listing import is_several
 from decisionstats.dataset.reading.people import join_people
+from decisionstats.dataset.reading.places import spelling_notes
 from decisionstats.dataset.reading.rules import Tiles
 from decisionstats.dataset.reading.sources import as_path, read_source
 from decisionstats.dataset.reading.study_database import STUDY_SUFFIXES, read_study
@@ -159,7 +160,7 @@ def read_decisions(
     if people is not None:
         ds, unmatched = join_people(ds, people, as_list(user), encoding, decimal)
         notes += unmatched
-    warn(*notes)
+    warn(*notes, *spelling_notes(ds))
     return mark_missing_text(ds)
 
 

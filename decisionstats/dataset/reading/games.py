@@ -11,6 +11,7 @@ from decisionstats.dataset.reading.table import Table
 from decisionstats.errors import Keyword, Message
 
 GAME_COLUMNS = ("game", "round", "block", "task", "problem", "map", "level", "iteration", "trial")
+TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 # An iteration is a slip if it lies this far beyond the one below it, and at more than twice that.
 LEAST_LEAP = 50
 
@@ -31,6 +32,8 @@ def place_rows(table: Table, may_be_one_game: bool) -> tuple[Ids, Ids, Floats]:
         if not parts.iteration and frame.index.names == FILE_AND_ROW:
             _check_one_file_each(table, games)
         _check_duplicates(table, games, steps)
+        _check_totals(table, users)
+        _check_totals(table, functions)
     return users, functions, steps
 
 
@@ -66,6 +69,15 @@ def _check_slips(table: Table, counter: Floats) -> None:
                 table.frame[table.parts.iteration[0]],
             )
             return
+
+
+def _check_totals(table: Table, ids: Ids) -> None:
+    """A spreadsheet's row of totals would pass for a user, or a game, with one decision."""
+    for code, name in enumerate(ids.names):
+        if name.partition("/")[0].lower().rstrip(":") in TOTALS and (rows := ids.codes == code).sum() == 1:
+            table.problems.add_rows(
+                rows, f"{name!r} stands for an id", "Remove the row if it sums up others."
+            )
 
 
 def _check_one_file_each(table: Table, games: Ints) -> None:

@@ -73,6 +73,8 @@ def _open(cells: Cells, user: list[str], decimal: str | None) -> tuple[Table, Id
         "Keep one row a person.",
         pd.Series([*ids.names, ""]).iloc[ids.codes],
     )
+    if frame.empty:
+        problems.add("There are no rows.")
     problems.raise_any()
     return Table(frame, cells.typed, parts, Notation.of(frame, [], cells.separator, decimal), problems), ids
 

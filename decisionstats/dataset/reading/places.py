@@ -1,16 +1,18 @@
 """Where each row of a table belongs: its user, function and iteration."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats.dataset.reading.problems import Problems
 from decisionstats.dataset.reading.values import read_ids
-from decisionstats.errors import Keyword, Message
+from decisionstats.errors import Keyword, Message, Note
 
 IN_ROW_ORDER = Message(Keyword("iteration", None), " to number each game's rows in their order.")
 _DIGITS = re.compile(r"([0-9]+)")
@@ -62,6 +64,22 @@ def in_natural_order(ids: Ids) -> Ids:
     keys = [natural_key(name) for name in ids.names]
     order = sorted(range(len(keys)), key=keys.__getitem__)
     return Ids(np.argsort(order)[ids.codes], [ids.names[i] for i in order])
+
+
+def spelling_notes(ds: xr.Dataset) -> list[Note]:
+    """A note for each id or condition with names such as control and Control, or 1 and 1.0."""
+    notes = []
+    for name, variable in ds.variables.items():
+        if variable.dtype != object or "iteration" in variable.dims or name == "axis":
+            continue
+        spellings: dict[str, str] = {}
+        for text in pd.Series(variable.to_numpy().ravel(), dtype=object).dropna().unique():
+            key = unicodedata.normalize("NFKC", str(text)).casefold().removesuffix(".0").rstrip(".")
+            if (first := spellings.setdefault(key, text)) != text:
+                words = f"The {name} {first!r} and {text!r} count as two. If they are one, spell them alike."
+                notes.append(Note(words, kind="spelling"))
+                break
+    return notes
 
 
 def rows_by_group(groups: Ints) -> Iterator[tuple[int, Ints]]:

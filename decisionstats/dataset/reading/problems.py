@@ -41,6 +41,7 @@ def name_rows(labels: pd.Index, chosen: Bools, cells: pd.Series | None = None) -
         return str(label) if cells is None else f"{label} ({str(cells.iloc[place])[:40]!r})"
 
     places = np.flatnonzero(chosen)
+    places = places[~labels[places].duplicated()]  # A row of arrays has become several.
     return f"{'row' if len(places) == 1 else 'rows'} {listing(map(name, places), len(places))}"
 
 

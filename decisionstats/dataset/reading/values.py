@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats.dataset.reading.problems import name_rows
-from decisionstats.errors import Keyword, Message, Note, require_choice, warn
+from decisionstats.errors import DataError, Keyword, Message, Note, require_choice, warn
 
 TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 MISSING_TEXT = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL"]
@@ -235,18 +235,27 @@ class Notation:
         return pd.Series(values.astype(np.int64) if whole else values, column.index)
 
 
-def with_decimal_points(frame: pd.DataFrame, separator: str | None) -> pd.DataFrame:
-    """A table that shows decimal commas, with points in their place. Any other comes back as it is."""
+def with_decimal_points(frame: pd.DataFrame, separator: str | None, file: str) -> pd.DataFrame:
+    """A file's table with points for its decimal commas, so that it can join files that have points."""
     notation = Notation.of(frame, [], separator, None)
-    if notation.marks != {","}:
+    if notation.marks == {"."}:
         return frame
     frame = frame.copy()
-    for position, (_, column) in enumerate(list(frame.items())):
-        if isinstance(column.dtype, pd.StringDtype):
-            numbers = notation.numbers(column)
-            if numbers.mark == "," and not (numbers.unreadable | numbers.ambiguous).any():
-                plain = column.str.replace(".", "").str.replace(",", ".")
-                frame.isetitem(position, column.where(np.isnan(numbers.values), plain))
+    for position, (name, column) in enumerate(list(frame.items())):
+        if not isinstance(column.dtype, pd.StringDtype):
+            continue
+        numbers = notation.numbers(column)
+        if numbers.unreadable.any():
+            continue
+        if numbers.ambiguous.any():
+            raise DataError(
+                f"Column {name!r} of {file} holds {column[numbers.ambiguous].iloc[0]!r}, whose separator "
+                "could mark decimals or thousands, and the files differ in how they write numbers. Save "
+                "them alike."
+            )
+        if numbers.mark == "," and "," in notation.marks:
+            plain = column.str.replace(".", "").str.replace(",", ".")
+            frame.isetitem(position, column.where(np.isnan(numbers.values), plain))
     return frame
 
 

@@ -135,7 +135,7 @@ def test_a_bandit_has_a_history_and_summaries():
     assert dst.summarize("score ~ iteration", ds).tidy()["estimate"].tolist() == [3, 0.5]
     with pytest.raises((dst.DataError, dst.FormulaError), match="reward is now score"):
         dst.glm("reward ~ iteration", ds)
-    with pytest.raises((dst.DataError, dst.FormulaError), match="trial\\W* is now \\W*iteration"):
+    with pytest.raises((dst.DataError, dst.FormulaError), match=r"trial\W* is now \W*iteration"):
         dst.summarize("score ~ trial", ds)
 
 

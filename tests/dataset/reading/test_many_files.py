@@ -58,6 +58,13 @@ def test_files_may_differ_in_form(tmp_path):
     assert_whole(tmp_path)
 
 
+def test_one_files_thousands_are_not_read_by_anothers_decimal_point(tmp_path):
+    (tmp_path / "a.csv").write_text("iteration,score,rt\n1,0.5,410\n")
+    (tmp_path / "b.csv").write_text("iteration;score;rt\n1;0,5;1.290\n")
+    with pytest.raises(dst.DataError, match=r"'rt' of b\.csv holds '1\.290'"):
+        dst.read_decisions(tmp_path)
+
+
 def test_line_breaks_in_cells_do_not_move_rows_to_another_person(tmp_path):
     study = STUDY.assign(said=["a\nb\nc", *"bcdef"])
     write(tmp_path, study, drop=["user"])

@@ -65,6 +65,7 @@ def test_each_function_gets_its_own_box():
         (clicks(user=["a", None, "a", "b", "b"]), {}, "user .* is empty in row 1"),
         (clicks(iteration=[1, 2.5, 1, 1, 2]), {}, "not a whole number .* row 1"),
         (clicks(iteration=[1, None, 1, 1, 2]), {}, "'iteration' is empty in row 1"),
+        (clicks(user=[*"aaab", "Total"]), {}, "'Total' stands for an id in row 4"),
         (clicks(), {"bounds": None}, "never guessed"),
         (clicks(), {"bounds": {"a": [(0, 1)]}}, "no bounds for function 'b'"),
         (clicks(), {"bounds": "benchmark"}, "no bounds for function 'a', 'b'"),
@@ -131,7 +132,7 @@ ids = st.sampled_from(["007", "7", "7.0", "NA", "null", "=1+1", "'=1", "-1", "a,
 numbers = st.floats(-1e300, 1e300)
 
 
-@pytest.mark.filterwarnings("ignore:In function")
+@pytest.mark.filterwarnings("ignore:In function", "ignore:.*count as two")
 @given(
     st.dictionaries(
         st.tuples(ids, ids), st.lists(st.tuples(numbers, numbers), min_size=1, max_size=3), min_size=1
@@ -177,3 +178,12 @@ def test_bounds_far_wider_than_the_clicks_are_questioned():
 def test_an_accent_is_one_letter_however_the_file_spells_it(tmp_path):
     (tmp_path / "table.csv").write_text("user,iteration,score\nZo\u00eb,1,5\nZoe\u0308,2,6\n", "utf-8")
     assert dst.read_decisions(tmp_path / "table.csv").user.values.tolist() == ["Zoë"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"user": [*"aaaAA"]}, {"function": ["1", "1", "2", "1.0", "1.0"]}, {"group": [*"ccc", "C.", "C."]}],
+)
+def test_two_spellings_of_one_name_are_questioned(change):
+    with pytest.warns(dst.DecisionStatsWarning, match=f"The {next(iter(change))} .* count as two"):
+        read(clicks(**change))

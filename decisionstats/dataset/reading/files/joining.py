@@ -33,7 +33,12 @@ def read_together(files: list[File], form: Form, decimal: str | None) -> Cells:
     frames = [piece.cells.frame for piece in pieces]
     if len(separators) > 1 and decimal is None:
         # A file that a spreadsheet saved again may differ from the others in its decimal mark too.
-        frames = [with_decimal_points(piece.cells.frame, piece.cells.separator) for piece in pieces]
+        frames = [
+            with_decimal_points(cells.frame, cells.separator, files[own[0]].label)
+            if len(own)
+            else cells.frame
+            for cells, own, _ in pieces
+        ]
     frames = _with_shared_names(frames)
     _require_same_parts(frames, pieces, files, form)
     frame = pd.concat(frames, ignore_index=True) if len(frames) > 1 else frames[0]
