@@ -115,11 +115,11 @@ def band_coverage(population, rng):
 
 def people_needed(population, rng):
     everyone = table(population)
-    truth = dst.map_stability(everyone, sizes=[8, 12, 16, 24], repeats=2000, rng=rng).enough_people()
-    answers = [dst.map_stability(everyone, sizes=[4, 8, 16, 32], rng=rng).enough_people() for _ in range(10)]
-    print(f"People needed: {truth}; over 10 seeds, {min(answers)} to {max(answers)}", flush=True)
-    for size in (STUDY, 200):
-        studies = [dst.map_stability(table(draw(population, size, rng)), rng=rng) for _ in range(60)]
+    truth = dst.map_stability(everyone, sizes=[16, 20], repeats=1000, rng=rng).enough_people()
+    print(f"People needed, by the whole population: {truth}", flush=True)
+    for size, sizes in ((STUDY, [4, 8, 16, 24]), (200, [4, 8, 16, 32, 64])):
+        tables = [table(draw(population, size, rng)) for _ in range(40)]
+        studies = [dst.map_stability(rows, sizes=sizes, rng=rng) for rows in tables]
         low, high = np.nan_to_num(np.array([one.enough_interval() for one in studies], float), nan=np.inf).T
         found = np.nan_to_num(np.array([one.enough_people() for one in studies], float), nan=np.inf)
         print(

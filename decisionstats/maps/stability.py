@@ -1,6 +1,7 @@
 """How much a decision map depends on who is in the group, and on how many."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -58,13 +59,14 @@ class MapStability(Result):
     def enough_interval(
         self, tolerance: float | None = None, *, level: float = 0.95
     ) -> tuple[int | None, int | None]:
-        """A conservative interval for `enough_people`, which allows for who was studied and for the draws.
+        """An interval for `enough_people`, which allows for who was studied and for the draws.
 
         A limit is None if it lies beyond the largest size that has disjoint groups, and is the smallest
         size drawn if it lies below that.
         """
         require_level(level)
-        low, high = crossing_limits(self.draws, self._tolerance_or(tolerance), level, self.n_people)
+        members = partial(_draw, self._seed, self.n_people)
+        low, high = crossing_limits(self.draws, self._tolerance_or(tolerance), level, members, self.n_people)
         return whole_people(low), whole_people(high)
 
     def members(self, size: int, repeat: int) -> tuple[list[Any], list[Any]]:
@@ -197,9 +199,7 @@ def map_stability(
         maps = group_maps(people, groups, workers, "Mapping sub-groups", executor)
         return maps / maps.max(axis=1, keepdims=True)
 
-    def members(size: int, repeat: int) -> tuple[Ints, Ints]:
-        return _draw(seed, n_people, size, repeat)
-
+    members = partial(_draw, seed, n_people)
     full = relative_maps([np.arange(n_people)])[0]
     first_repeats = repeats or FIRST_REPEATS
     plan = [(size, repeat) for size in chosen for repeat in range(1, first_repeats + 1)]
