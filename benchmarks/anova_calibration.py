@@ -2,7 +2,7 @@
 
 Simulated players in three groups do three tasks. They differ in level and in their slope on x, and each has
 their own number of rows. Nothing depends on group or task, and the mean slope is 0.
-Run `python -m benchmarks.anova_calibration [STUDIES [MODEL ...]]`.
+Run `python -m benchmarks.anova_calibration [STUDIES [MODEL ...]]`, with STUDIES for each set of group sizes.
 """
 
 import sys
@@ -66,24 +66,24 @@ def p_values(name, table):
     return found
 
 
-def rejection_rates(name, sizes, studies, seed):
+def rejection_rates(found):
     """The percentage of p-values below 0.05, among the tests that could be made."""
-    rng = np.random.default_rng(seed)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", dst.DecisionStatsWarning)  # singular fits are tested as they come
-        found = pd.DataFrame([p_values(name, null_study(sizes, rng)) for _ in range(studies)])
-    return (100 * (found < 0.05).sum() / found.count()).to_dict() | {
-        "no test": 100 * found.isna().any(axis=1).mean()
-    }
+    rates = (found < 0.05).sum() / found.count()
+    return 100 * pd.concat([rates, pd.Series({"some test missing": found.isna().any(axis=1).mean()})])
 
 
-def main(studies="1000", *names):
+def main(studies="180", *names):
+    warnings.simplefilter("ignore", dst.DecisionStatsWarning)  # singular fits are tested as they come
     for name in names or MODELS:
-        rates = {
-            sizes: rejection_rates(name, sizes, int(studies), seed) for seed, sizes in enumerate(GROUP_SIZES)
-        }
-        table = pd.DataFrame(rates.values(), ["+".join(map(str, sizes)) for sizes in rates])
-        print(f"{name}\n{table.round(1).to_string()}\n", flush=True)
+        found = {}
+        for seed, sizes in enumerate(GROUP_SIZES):
+            rng = np.random.default_rng(seed)
+            rows = [p_values(name, null_study(sizes, rng)) for _ in range(int(studies))]
+            found[sum(sizes), "equal" if np.ptp(sizes) <= 1 else "unequal"] = pd.DataFrame(rows)
+        table = pd.concat(found)
+        pooled = [table.groupby(level=level).apply(rejection_rates) for level in (0, 1)]
+        rates = pd.concat([*pooled, rejection_rates(table).to_frame("all").T])
+        print(f"{name}\n{rates.round(1).to_string()}\n", flush=True)
 
 
 if __name__ == "__main__":

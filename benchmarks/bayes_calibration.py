@@ -2,7 +2,7 @@
 
 Parameters are drawn from the priors by code of this file's own, and data from those. If the sampler is
 right, each true value's rank among its posterior draws is uniform.
-Run `python -m benchmarks.bayes_calibration`, with `gaussian` after it for that family.
+Run `python -m benchmarks.bayes_calibration [FAMILY [STUDIES]]`.
 """
 
 import sys
@@ -102,10 +102,14 @@ def uniformity(scenario, family, studies, seed):
     return ranks.apply(lambda bins: stats.chisquare(np.bincount(bins, minlength=BINS)).pvalue)
 
 
-if __name__ == "__main__":
-    family = sys.argv[1] if len(sys.argv) > 1 else "binomial"
-    found = pd.concat({name: uniformity(name, family, 1000, seed) for seed, name in enumerate(SCENARIOS)})
+def main(family="binomial", studies="1000"):
+    found = {name: uniformity(name, family, int(studies), seed) for seed, name in enumerate(SCENARIOS)}
+    found = pd.concat(found)
     print(found.round(3).to_string())
     print(f"The least of {len(found)} p-values is {found.min():.3f}.")
     if found.min() < 0.01 / len(found):
         raise SystemExit("The ranks are not uniform.")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

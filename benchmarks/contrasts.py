@@ -1,7 +1,7 @@
 """lmer with its F table and contrasts, against lmerTest with emmeans, on the cognitivemaps study.
 
-Run `python -m benchmarks.contrasts` with Rscript on the path. R is timed with its packages loaded and the table
-read, and with Satterthwaite's degrees of freedom in emmeans, as here. The two must find the same numbers.
+Run `python -m benchmarks.contrasts` with Rscript on the path. R is timed with its packages loaded and the
+table read, and with Satterthwaite's degrees of freedom in emmeans, as here. Both must find the same numbers.
 """
 
 import subprocess
@@ -43,7 +43,7 @@ def analyse(table):
 def main():
     ds = dst.add_movement(dst.add_history(dst.load_dataset("cognitivemaps")))
     table = dst.to_frame(ds)[["user", "context", "environment", "previous_score", "step"]].dropna()
-    # On the raw scores, lme4's search stops short of the optimum.
+    # lme4 asks for predictors of about unit size.
     table["previous_score"] = (table["previous_score"] - 50) / 25
     with tempfile.TemporaryDirectory() as folder:
         table.to_csv(Path(folder) / "table.csv", index=False)

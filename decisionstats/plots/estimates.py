@@ -43,9 +43,10 @@ def mark_no_effect(ax: Axes, is_ratio: bool, limits: tuple[float, float]) -> Non
     ax.set_xlim(limits)
 
 
-def axis_label(text: str) -> str:
+def axis_label(text: str, width: int = 70) -> str:
     """A label with users' names in it, made safe and wrapped."""
-    return "\n".join(plain(line) for line in textwrap.wrap(text, style.LONGEST_LABEL))
+    safe = " ".join(plain(word).strip() for word in text.split())
+    return textwrap.fill(safe.replace("% interval", "%\N{NO-BREAK SPACE}interval"), width)
 
 
 def _level_text(value: Any) -> str:
@@ -58,11 +59,8 @@ def _parts(table: pd.DataFrame, names: Sequence[str]) -> list[tuple[str, pd.Data
         return [("", table)]
     parts = []
     for values, part in table.groupby(list(names), sort=False):
-        words = [
-            value if isinstance(value, str) else f"{name} = {_level_text(value)}"
-            for name, value in zip(names, values, strict=True)
-        ]
-        parts.append((plain(", ".join(words)), part))
+        words = [plain(f"{name} = {_level_text(value)}") for name, value in zip(names, values, strict=True)]
+        parts.append((", ".join(words), part))
     return parts
 
 
@@ -140,9 +138,9 @@ def plot_estimates(
             panel.set_xlim(-0.5, len(levels) - 0.5)
         (panel.set_xlim if in_rows else panel.set_ylim)(limits)
         if len(panels) > 1:
-            panel.set_title(title, fontsize=10)
+            panel.set_title(title.replace(", ", "\n"), fontsize=10)
 
-    across, up = (axis_label(label), plain(x)) if in_rows else (plain(x), axis_label(label))
+    across, up = (axis_label(label), plain(x)) if in_rows else (plain(x), axis_label(label, 42))
     if len(panels) == 1:
         axes[0].set(xlabel=across, ylabel=up)
         if colours:

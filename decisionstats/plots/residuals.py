@@ -57,12 +57,12 @@ def plot_residuals(
     shown = list(effects.items())[:MOST_EFFECTS]
     figure, axes = style.panels(ax, 2 + len(shown), (3.2, 2.7), 2 if len(shown) == 2 else 3)
     _draw_against_predictions(axes[0], predicted, residuals)
-    axes[0].set(xlabel=axis_label(label), ylabel="Quantile residual")
+    axes[0].set(xlabel=axis_label(label, 36), ylabel="Quantile residual")
     _draw_against_normal(axes[1], residuals, 1.0)
     axes[1].set_ylabel("Quantile residual")
     axes[1].set_title("Residuals", fontsize=10)
     for panel, (name, values) in zip(axes[2:], shown, strict=True):
         _draw_against_normal(panel, values, float(values.std(ddof=1)))
         panel.set_ylabel("Group effect")
-        panel.set_title(plain(name), fontsize=10)
+        panel.set_title(plain(name), fontsize=10 if len(name) <= 30 else 8)
     return figure

@@ -123,10 +123,11 @@ class Grid:
         return weights
 
     def _counts(self, names: Sequence[str]) -> Floats:
-        """The number of fitted rows in each combination of these factors' levels."""
+        """The weight of the fitted rows in each combination of these factors' levels."""
         codes = np.array([self.axes[name].codes for name in names])
         counts = np.zeros([self._size([name]) for name in names])
-        np.add.at(counts, tuple(codes[:, (codes >= 0).all(axis=0)]), 1)
+        is_kept = (codes >= 0).all(axis=0)
+        np.add.at(counts, tuple(codes[:, is_kept]), self.fit.weights[is_kept])
         return counts
 
 

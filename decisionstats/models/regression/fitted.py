@@ -330,6 +330,11 @@ class Regression(FittedModel):
         predicted = f"Predicted {mean_name(self)} of {self._outcome()}"
         return plot_residuals(self.predict(), self.residuals(rng=rng), effects, predicted, ax)
 
+    @property
+    def _added_terms(self) -> tuple[str, ...]:
+        """Terms that the fitting function added to the user's formula, which `anova` does not list."""
+        return ()
+
     def _coefficients_of(self, wanted: list[str]) -> list[str]:
         names = self.design.names
         known = {name: (name,) for name in names}

@@ -117,7 +117,7 @@ def _containment(fit: LikelihoodFit, kind: int) -> Callable[[Term, Term], bool]:
 
 
 def term_hypotheses(fit: LikelihoodFit, kind: int) -> dict[Term, Floats]:
-    """For each term but the intercept, the L of its hypothesis Lβ = 0."""
+    """For each of the user's terms, the L of its hypothesis Lβ = 0."""
     x = fit._own_matrices().fixed
     sizes = np.linalg.norm(x, axis=0)  # columns of one size, so that rounding can be told from a small unit
     basis, triangle = linalg.qr(x / sizes, mode="economic", overwrite_a=True, check_finite=False)
@@ -135,7 +135,7 @@ def term_hypotheses(fit: LikelihoodFit, kind: int) -> dict[Term, Floats]:
 
     terms, contains, hypotheses = list(fit.design.term_columns), _containment(fit, kind), {}
     for place, term in enumerate(terms):
-        if term:
+        if term and ":".join(term) not in fit._added_terms:
             is_containing = np.array([contains(other, term) for other in terms])[owners]
             own = np.flatnonzero(owners == place)
             hypotheses[term] = term_hypothesis(cells, own, is_containing, covariance) * sizes
@@ -152,11 +152,9 @@ def _notes(fit: LikelihoodFit, kind: int, table: pd.DataFrame) -> list[Note]:
     for label, names in tested_at_zero.items():
         values = np.asarray(fit.frame.values[label])
         if (abs(values.mean(axis=0)) > 0.01 * values.std(axis=0)).any():
-            mean = f", whose mean is {format_number(values.mean())}," if values.ndim == 1 else ""
-            text = (
-                f"{', '.join(names)}: tested where {label}{mean} is 0. For a test at its mean, fit "
-                f"scale({label})."
-            )
+            text = f"{', '.join(names)}: tested where {label} is 0."
+            if values.ndim == 1:
+                text += f" For a test at its mean of {format_number(values.mean())}, fit scale({label})."
             notes.append(Note(text, kind="uncentred"))
     if not fit.is_estimable.all():
         text = (
