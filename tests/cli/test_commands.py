@@ -8,6 +8,8 @@ from click.testing import CliRunner
 
 import decisionstats as dst
 from decisionstats.cli import main
+from decisionstats.cli.wording import in_options
+from decisionstats.errors import Keyword, Message
 
 READ = ["--user", "who", "--location", "x1,x2", "--score", "points"]
 
@@ -36,7 +38,7 @@ def expected(clicks, bounds="benchmark", maximize=True, **settings):
 def test_labels_in_a_csv_equal_the_librarys_and_formulas_stay_text(clicks):
     output = clicks.with_name("labels.csv")
     assert "68 decisions" in run("label", clicks, *READ, "--bounds", "benchmark", "-o", output).output
-    written, columns = pd.read_csv(output, dtype={"user": str}), ["pareto", "distance", "chance", "acr"]
+    written, columns = pd.read_csv(output, dtype={"user": str}), ["pareto", "front_distance", "habit", "acr"]
     assert written["user"].unique().tolist() == ["007", "'=1+1"]
     pd.testing.assert_frame_equal(written[columns], dst.to_frame(expected(clicks))[columns])
 
@@ -88,6 +90,8 @@ def test_reports_on_clicks_and_on_guesses(clicks, tmp_path):
     ("words", "message"),
     [
         ([], "--bounds 0:800,0:600"),
+        (["--bounds", "benchmark", "--tiles", "many"], "8,6"),
+        (["--bounds", "benchmark", "--reach", "0.5"], "longer than --reach 0.5"),
         (["--bounds", "0,800"], "LOW:HIGH"),
         (["--bounds", "0:1,0:1"], "outside"),
         (["--bounds", "benchmark", "--convention", "papers"], "--convention papers is not known"),
@@ -100,6 +104,38 @@ def test_errors_are_plain_and_speak_of_options(clicks, words, message):
     assert outcome.exit_code != 0
     assert message in outcome.output
     assert not clicks.with_name("labels.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("keyword", "option"),
+    [
+        (Keyword("location", ["x", "y"]), "--location x,y"),
+        (Keyword("iteration", None), "--row-order"),
+        (Keyword("user", "Private ID"), "--user 'Private ID'"),
+        (Keyword("bounds", {"a": [(0, 1), (2, 3)], "b": [(0, 9)]}), "--bounds a=0:1,2:3 --bounds b=0:9"),
+        (Keyword("tiles", False), "--tiles none"),
+        (Keyword("people"), "--people"),
+        (Keyword("cluster", "user"), "cluster='user'"),
+    ],
+)
+def test_keywords_become_options_and_the_users_text_stays(keyword, option):
+    assert in_options(Message("'user=None' in row 2: ", keyword)) == f"'user=None' in row 2: {option}"
+
+
+def test_a_board_study_in_one_file_a_person(tmp_path):
+    (folder := tmp_path / "data").mkdir()
+    for user in "ab":
+        (folder / f"{user}.csv").write_text("".join(f"{i + 1},{i},{i % 2},{i % 3}\n" for i in range(6)))
+    (people := tmp_path / "people.csv").write_text("user,age\na,30\nb,41\n")
+    options = ["--names", "iteration,x,y,score", "--location", "x,y", "--bounds", "0:7,0:5", "--tiles", "8,6"]
+    options += ["--reach", 1.5, "--given", 1, "--people", people]
+    for sources in ([folder], [folder / "*.csv"], [folder / "a.csv", folder / "b.csv"]):
+        assert run("label", *sources, *options, "-o", tmp_path / "labels.nc").exit_code == 0
+        ds = dst.load(tmp_path / "labels.nc")
+        found = [ds[name].values.ravel().tolist() for name in ("user", "age", "tiles", "reach", "given")]
+        assert found == [["a", "b"], [30, 41], [8, 6], [1.5, 1.5], [1, 1]]
+    for output in (folder / "b.csv", people):
+        assert "would overwrite" in run("label", folder, *options, "-o", output).output
 
 
 @pytest.mark.parametrize("command", ["label", "report"])
