@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from decisionstats.cli.options import GUESSING, LABELLING, READING, given, with_options
-from decisionstats.cli.paths import INPUT, OUTPUT, require_not_input
+from decisionstats.cli.paths import OUTPUT, SOURCE, read_sources
 
 if TYPE_CHECKING:
     import xarray as xr
 
 study_options = with_options(
-    click.argument("file", type=INPUT, required=False),
+    click.argument("file", type=SOURCE, nargs=-1),
     click.option(
         "--example", metavar="NAME", help="In place of FILE: search_simulated, guessing_simulated, ..."
     ),
@@ -88,7 +88,7 @@ def report(output: Path, workers: int | None, by: str | None, seed: int, **optio
 
 def _read(output: Path, options: dict[str, Any]) -> "xr.Dataset":
     file, example, reading = options["file"], options["example"], given(options, READING)
-    if (file is None) == (example is None):
+    if bool(file) == (example is not None):
         raise click.UsageError("Give a FILE, or --example with a name such as search_simulated.")
     if not output.parent.is_dir():
         raise click.ClickException(f"There is no folder {output.parent}; create it, or choose another.")
@@ -98,8 +98,4 @@ def _read(output: Path, options: dict[str, Any]) -> "xr.Dataset":
         from decisionstats.dataset.examples.studies import load_dataset
 
         return load_dataset(example)
-    require_not_input(output, file)
-    from decisionstats.dataset.reading.decisions import read_decisions
-
-    ds = read_decisions(file, **reading)
-    return ds.assign_attrs(source=ds.attrs.get("source", file.name))
+    return read_sources(file, output, reading)

@@ -15,14 +15,13 @@ import pyarrow.compute as pc
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats.dataset.reading.problems import name_rows
+from decisionstats.dataset.storage.tables import FORMULA
 from decisionstats.errors import DataError, Keyword, Message, Note, require_choice, warn
 
 TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 MISSING_TEXT = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL"]
 # These could be real words or answers in a column of text, but not among numbers.
 MISSING_NUMBER = [*MISSING_TEXT, "none", "nil", "missing", "undefined", ".", "-", "--", "–", "—", "?", "\\n"]
-# Text that a spreadsheet would run. Apostrophes are part of the pattern so that escaping can be undone.
-FORMULA = r"'*\s*[=+\-@\t\r]"
 DECIMAL_REMEDY = Message(
     "It could mark decimals or thousands: pass ",
     Keyword("decimal", "."),

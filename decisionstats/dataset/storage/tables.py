@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from decisionstats.dataset.reading.values import FORMULA
 from decisionstats.dataset.storage.replacing import replacing
+
+# Text that a spreadsheet would run. Apostrophes are part of the pattern so that escaping can be undone.
+FORMULA = r"'*\s*[=+\-@\t\r]"
 
 
 def write_csv(frame: pd.DataFrame, path: str | PathLike[str]) -> None:

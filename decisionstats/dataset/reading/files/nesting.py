@@ -231,7 +231,7 @@ def _open_arrays(
         )
     problems.raise_any()
     has_items = lengths[leader] > 0
-    alike = {
+    alike: dict[str, list[list[Any]]] = {
         name: [cell if opens else [] for cell, opens in zip(cells, has_items, strict=True)]
         for name, cells in arrays.items()
         if (lengths[name] == lengths[leader])[has_items].all()

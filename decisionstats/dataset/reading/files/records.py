@@ -39,7 +39,8 @@ def read_records(text: str, path: Path) -> pd.DataFrame:
 
 def _values(text: str, path: Path) -> dict[int, Any]:
     """The JSON values that follow each other in the text, by the line on which each starts."""
-    values, line, start, end = {}, 1, 0, 0
+    values: dict[int, Any] = {}
+    line, start, end = 1, 0, 0
     while found := _NOT_SPACE.search(text, end):
         position = found.start()
         line += max(text.count("\n", start, position), 1 if values else 0)
