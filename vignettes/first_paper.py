@@ -58,7 +58,8 @@ print(dst.label_sensitivity(ds, vary={"uncertainty": ["sd", "entropy"]}))
 # ## Figure 2: histograms and their clusters
 #
 # The rest uses the authors' labels. They come without clicks, and so without twins: what follows describes
-# the labels, and does not show that the players used the scores. Each panel counts players by their share of Pareto decisions.
+# the labels, and does not show that the players used the scores. Each panel counts players by their share of
+# Pareto decisions.
 
 # %%
 counts = dst.histograms(labels, "pareto", of="function")
