@@ -1,6 +1,6 @@
 """One game's decisions, in order."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -114,18 +114,25 @@ def _runs(numbers: Ints) -> str:
 def _mark(walk: Walk, points: Floats, ax: Axes) -> Axes:
     size = 60 if len(points) <= MOST_NUMBERED else 20
     is_scored = ~np.isnan(walk.scores)
-    ax.scatter(*points[~is_scored].T, s=size, color=GREY, zorder=3, clip_on=False)
-    ring = {"facecolors": "none", "s": 3 * size, "zorder": 4, "clip_on": False}
+    ax.scatter(x[~is_scored], y[~is_scored], s=size, color=GREY, zorder=3, clip_on=False)
+    x, y = points.T
+    ring: dict[str, Any] = {"facecolors": "none", "s": 3 * size, "zorder": 4, "clip_on": False}
     if walk.is_given.any():
-        ax.scatter(*points[walk.is_given].T, marker="s", edgecolors=BLACK, label="given", **ring)
+        ax.scatter(x[walk.is_given], y[walk.is_given], marker="s", edgecolors=BLACK, label="given", **ring)
     else:
-        ax.scatter(*points[0], marker="s", edgecolors=BLACK, label="first", **ring)
+        ax.scatter(x[0], y[0], marker="s", edgecolors=BLACK, label="first", **ring)
     if walk.best is not None:
         dots = ax.scatter(
-            *points[is_scored].T, s=size, c=walk.scores[is_scored], cmap=COLORMAP, zorder=3, clip_on=False
+            x[is_scored],
+            y[is_scored],
+            s=size,
+            c=walk.scores[is_scored],
+            cmap=COLORMAP,
+            zorder=3,
+            clip_on=False,
         )
         ax.figure.colorbar(dots, ax=ax, label="score", shrink=0.8)
-        ax.scatter(*points[walk.best], edgecolors=VERMILION, linewidths=1.5, label="best", **ring)
+        ax.scatter(x[walk.best], y[walk.best], edgecolors=VERMILION, linewidths=1.5, label="best", **ring)
     return _titled(walk, ax)
 
 

@@ -94,9 +94,8 @@ def summarize(
     key, stride = users.codes, len(users.levels)
     for coded in reversed(terms.values()):
         key, stride = key + stride * coded.codes, stride * len(coded.levels)
-    key, response, usable = (
-        np.broadcast_to(array, usable.shape).ravel() for array in (key, response, usable)
-    )
+    key = np.broadcast_to(key, usable.shape).ravel()
+    response, usable = response.ravel(), usable.ravel()
     keys, decisions, own_means = means_by_key(key, response, usable, stride)
 
     cells = keys // len(users.levels)

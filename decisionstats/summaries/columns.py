@@ -69,12 +69,13 @@ def _computed_columns(formula: str, data: Any, user: str) -> Columns:
     frame = model_frame(formula, data, extra=[user])
     name, response = _name(frame.formula.response), frame.response
     if isinstance(response, Factor):
+        first = response.levels[0]
         try:
             response = code_binary(response, name).values
         except DataError:
             raise DataError(
                 f"{name} holds categories, which have no mean. For the share of one, write "
-                f"I({frame.formula.response.label} == {response.levels[0]!r}) ~ …"
+                f"I({frame.formula.response.label} == {first!r}) ~ …"
             ) from None
     if response.ndim > 1:
         raise frame.formula.response.error("summarize takes one column as its response.")
