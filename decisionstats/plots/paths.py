@@ -114,8 +114,8 @@ def _runs(numbers: Ints) -> str:
 def _mark(walk: Walk, points: Floats, ax: Axes) -> Axes:
     size = 60 if len(points) <= MOST_NUMBERED else 20
     is_scored = ~np.isnan(walk.scores)
-    ax.scatter(x[~is_scored], y[~is_scored], s=size, color=GREY, zorder=3, clip_on=False)
     x, y = points.T
+    ax.scatter(x[~is_scored], y[~is_scored], s=size, color=GREY, zorder=3, clip_on=False)
     ring: dict[str, Any] = {"facecolors": "none", "s": 3 * size, "zorder": 4, "clip_on": False}
     if walk.is_given.any():
         ax.scatter(x[walk.is_given], y[walk.is_given], marker="s", edgecolors=BLACK, label="given", **ring)
