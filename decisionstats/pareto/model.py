@@ -61,6 +61,10 @@ class ParetoModel(GeneralizedFit):
             is_own[columns] = baseline or term not in added
         return table[is_own].reset_index(drop=True)
 
+    @property
+    def _added_terms(self) -> tuple[str, ...]:
+        return self.baseline_terms
+
     def _title(self) -> str:
         return "Model of Pareto decisions" + (", beyond score-blind twins" if self.baseline else "")
 

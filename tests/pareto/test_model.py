@@ -31,6 +31,7 @@ def test_it_is_a_logistic_model_with_the_twin_and_the_functions(labelled, rows):
         fit.tidy()["estimate"], by_sklearn(rows, "acr_scaled", "iteration")[0], rtol=1e-6
     )
     assert (fit.tidy()["df"] < 39).all()
+    assert dst.anova(fit).tidy()["term"].tolist() == ["acr_scaled", "iteration"]
     assert len(fit.tidy(baseline=True)) == 1 + 2 + 2 + 9
     assert "beyond score-blind twins" in pickle.loads(pickle.dumps(fit)).summary()
     assert [label.get_text() for label in fit.plot().get_yticklabels()] == ["acr_scaled", "iteration"]
