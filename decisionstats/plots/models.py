@@ -105,7 +105,7 @@ def plot_p_values(table: pd.DataFrame, ax: Any) -> Axes:
     ax = style.row_panel(ax, _short_names(list(table["term"])))
     ax.axvline(0.05, color=style.GREY, linewidth=0.8, linestyle="--")
     ax.plot(table["p_value"].clip(1e-4), np.arange(len(table)), "o", color=style.BLUE, markersize=5)
-    for row in np.flatnonzero(table["p_value"].isna()):
+    for row in np.flatnonzero(table["p_value"].isna()).tolist():
         write_in_row(ax, row, "no test: see the summary")
     ax.set(xscale="log", xlim=(7e-5, 1.3), xlabel="p-value", ylabel="Term")
     ax.set_xticks([1e-4, 0.001, 0.01, 0.05, 1], ["≤ 0.0001", "0.001", "0.01", "0.05", "1"])

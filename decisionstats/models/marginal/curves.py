@@ -81,7 +81,7 @@ def _average_with(
 
 def _inferred(fit: Fit, averages: Floats, level: float, is_mean: bool) -> pd.DataFrame:
     """`Fit._infer`, with a row of NaN for each unknown average."""
-    is_known = ~np.isnan(averages).all(axis=1)
+    is_known = ~np.isnan(averages[:, 0])
     table = fit._infer(np.where(is_known[:, None], averages, 0.0), level, is_mean)
     table.loc[~is_known] = np.nan
     return table

@@ -38,12 +38,16 @@ class Scale(NamedTuple):
         return self.value is np.positive
 
 
-def _power_of(base: float) -> tuple[Callable[[Floats], Floats], Callable[[Floats], Floats]]:
+_Inverse = tuple[Callable[[Floats], Floats], Callable[[Floats], Floats]]  # and its derivative
+
+
+def _power_of(base: float) -> _Inverse:
     return (lambda eta: base**eta), (lambda eta: np.log(base) * base**eta)
 
 
-_LOGARITHMS = {"log": _power_of(np.e), "log2": _power_of(2.0), "log10": _power_of(10.0)}
-_INVERSES = _LOGARITHMS | {
+_LOGARITHMS: dict[str, _Inverse] = {"log": (np.exp, np.exp), "log2": _power_of(2.0), "log10": _power_of(10.0)}
+_INVERSES: dict[str, _Inverse] = {
+    **_LOGARITHMS,
     "log1p": (np.expm1, np.exp),
     "sqrt": (lambda eta: np.maximum(eta, 0) ** 2, lambda eta: 2 * np.maximum(eta, 0)),
 }

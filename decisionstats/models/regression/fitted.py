@@ -337,7 +337,7 @@ class Regression(FittedModel):
 
     def _coefficients_of(self, wanted: list[str]) -> list[str]:
         names = self.design.names
-        known = {name: (name,) for name in names}
+        known: dict[str, tuple[str, ...]] = {name: (name,) for name in names}
         known |= {
             ":".join(term): names[columns] for term, columns in self.design.term_columns.items() if term
         }

@@ -234,7 +234,7 @@ def _rao_scott(plain: _Test, larger: LikelihoodFit, constraints: Floats) -> _Tes
 
     An F distribution with the same mean and variance stands in for it (Rao and Scott 1984).
     """
-    if larger._lacks_error(constraints).any():
+    if larger.unclustered_covariance is None or larger._lacks_error(constraints).any():
         return plain._replace(p_value=np.nan, remark=_NO_ERRORS)
     unclustered, clustered = (
         constraints @ part @ constraints.T for part in (larger.unclustered_covariance, larger.covariance)
