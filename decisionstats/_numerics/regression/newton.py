@@ -1,6 +1,6 @@
 """Newton's method for a log-likelihood that is concave in η = Xβ + offset.
 
-Written here because statsmodels decomposes the whole dense matrix at every step, which takes a minute for
+Written here because statsmodels decomposes the whole dense matrix at every step, which is slow for
 a factor of 1,000 levels.
 """
 

@@ -68,14 +68,10 @@ class LikelihoodFit(Regression):
         return float(np.log(len(self.rows)) * self.n_parameters - 2 * self.loglik)
 
     def tidy(self, *, odds_ratios: bool = False, level: float = 0.95) -> pd.DataFrame:
-        """The coefficients, one a row; an aliased one has NaN. An ordinal fit has `thresholds` too.
+        """The coefficients, one a row, with intervals of probability `level`; an aliased one has NaN.
 
-        Parameters
-        ----------
-        odds_ratios : bool
-            Exponentiate the estimates and intervals. As in broom, `std_error` stays that of the log odds.
-        level : float
-            The probability of the intervals.
+        `odds_ratios` exponentiates the estimates and intervals, but not `std_error`. An ordinal fit has
+        `thresholds` in place of an intercept.
         """
         table = super().tidy(odds_ratios=odds_ratios, level=level)
         return table[1:].reset_index(drop=True) if isinstance(self.family, Ordinal) else table
