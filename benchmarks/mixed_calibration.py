@@ -1,11 +1,13 @@
 """How often the tests of lmer and glmer reject at 5%, on simulated studies in which no effect exists.
 
-Run `python -m benchmarks.mixed_calibration [studies] [family ...]`. Each player makes 8 to 48 decisions.
-`group` is between players, `x` within them, and `hard` within players but between 12 items.
+Run `python -m benchmarks.mixed_calibration [lmer, or a family of glmer ...]`. Each player
+makes 8 to 48 decisions. `group` is between players, `x` within them, and `hard` within players but
+between 12 items.
 """
 
 import sys
 import warnings
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -21,6 +23,7 @@ MODELS = {
     "crossed": ("group + x + hard + (x | user) + (1 | item)", 0.8, 0.5, 0.6),
 }
 RESPONSES = {
+    "lmer": lambda eta, rng: eta + rng.normal(size=len(eta)),
     "gaussian": lambda eta, rng: eta + rng.normal(size=len(eta)),
     "binomial": lambda eta, rng: 1.0 * (eta + rng.logistic(size=len(eta)) > 0.5),
     "poisson": lambda eta, rng: 1.0 * rng.poisson(np.exp(eta)),
@@ -28,6 +31,7 @@ RESPONSES = {
     "gamma": lambda eta, rng: np.exp(eta) * rng.gamma(2, 0.5, len(eta)),
     "ordinal": lambda eta, rng: 1.0 + np.digitize(eta + rng.logistic(size=len(eta)), [-1, 0, 1.5]),
 }
+STUDIES = {"lmer": 1000, "binomial": 1000}
 STUDIES_A_DESIGN = 50
 
 
@@ -52,7 +56,7 @@ def p_values(family, model, sizes, studies, rng):
             intercepts, slopes, items = rng.normal(size=(3, max(12, sum(sizes)))) * np.array(sds)[:, None]
             responses.append(RESPONSES[family](intercepts[user] + slopes[user] * x + items[item], rng))
         table["y"] = responses[0]
-        if family == "gaussian":
+        if family == "lmer":
             fit = dst.lmer(f"y ~ {right}", table)
         else:
             fit = dst.glmer(f"y ~ {right}", table, family=family)
@@ -63,17 +67,23 @@ def p_values(family, model, sizes, studies, rng):
     return pd.DataFrame(found, columns=[*fit.terms[1:], "all"])
 
 
-def main(studies=1000, *families):
+def report(family, model, sizes):
+    found = p_values(family, model, sizes, STUDIES.get(family, 500), np.random.default_rng(sizes))
+    rates = ", ".join(f"{term} {rate:.1%}" for term, rate in (found.dropna() < 0.05).mean().items())
+    print(
+        f"{family}, {model}, {sizes[0]} + {sizes[1]}: {rates}; {found.isna().any(axis=1).sum()} failed",
+        flush=True,
+    )
+
+
+def main(*families):
     warnings.simplefilter("ignore", dst.DecisionStatsWarning)
     for family in families or RESPONSES:
-        for model in MODELS if family in ("gaussian", "binomial") else ["slopes"]:
-            for sizes in SIZES:
-                found = p_values(family, model, sizes, int(studies), np.random.default_rng(sizes))
-                rates = ", ".join(
-                    f"{term} {rate:.1%}" for term, rate in (found.dropna() < 0.05).mean().items()
-                )
-                failed = found.isna().any(axis=1).sum()
-                print(f"{family}, {model}, {sizes[0]} + {sizes[1]}: {rates}; {failed} failed", flush=True)
+        # The rarer families get only the hardest cases: crossed groups, and unequal numbers of players.
+        for model, sizes in (
+            product(MODELS, SIZES) if family in STUDIES else product(["crossed"], SIZES[1::2])
+        ):
+            report(family, model, sizes)
 
 
 if __name__ == "__main__":

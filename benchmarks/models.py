@@ -1,12 +1,15 @@
-"""glmer against lme4, glmmTMB and glmm on the 39 players, and on ten times as many.
+"""lmer and glmer against lme4, glmmTMB and glmm.
 
-Run `python -m benchmarks.models`, with Rscript on PATH. A peer gets 45 seconds for each fit; if it needs
-more, its row is a lower bound.
+Run `python -m benchmarks.models [part ...]`, with Rscript on PATH. The parts are `players` (the 39
+players), `many_players` (ten times as many, simulated), `crossed` (lme4's InstEval, and simulated
+1,000 × 1,000 crossings), `crossed_binary` and `refits`. A peer that runs out of time gives a lower bound.
 """
 
 import subprocess
+import sys
 import tempfile
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 
 import glmm
@@ -21,16 +24,34 @@ FORMULAS = {
     "slopes": "pareto ~ z + scale(iteration) + (1 + scale(iteration) | user) + (1 | function)"
     " + (1 | user:function)",
 }
-PATIENCE = 45
-R_SCRIPT = """
+REFITS = 20
+R_START = """
 given <- commandArgs(TRUE)
 suppressMessages(library(given[1], character.only = TRUE))
-fit <- if (given[1] == "lme4") glmer else glmmTMB
-table <- read.csv(given[2])
-invisible(fit(pareto ~ z + (1 | user), table[1:400, ], binomial))
-once <- function() system.time(vcov(fit(as.formula(given[3]), table, binomial)))[["elapsed"]]
+table <- read.csv(given[2], stringsAsFactors = TRUE)
+formula <- as.formula(given[3])
+binary <- all(table[[all.vars(formula)[1]]] %in% 0:1)
+fitter <- if (given[1] == "glmmTMB") glmmTMB else glmer
+fit <- function(formula, rows) if (binary) fitter(formula, rows, binomial) else lmer(formula, rows)
+invisible(suppressMessages(fit(y ~ (1 | g), data.frame(y = c(0, 1, 1), g = gl(10, 6)))))
+"""
+R_FIT = """
+once <- function() {
+  start <- Sys.time()
+  setTimeLimit(elapsed = as.numeric(given[4]), transient = TRUE)
+  outcome <- tryCatch(vcov(fit(formula, table)), error = function(error) conditionMessage(error))
+  setTimeLimit()
+  if (is.character(outcome) && !grepl("time limit", outcome)) stop(outcome)
+  c(as.numeric(Sys.time() - start, units = "secs"), !is.character(outcome))
+}
 best <- once()
-cat(if (best < 3) min(best, once(), once()) else best)
+cat(if (best[1] < 1.5) pmin(best, once()) else best)
+"""
+R_REFITS = """
+first <- fit(formula, table)
+loop <- function(count) for (y in simulate(first, count)) vcov(suppressMessages(refit(first, y)))
+loop(2)
+cat(system.time(loop(as.integer(given[4])))[["elapsed"]])
 """
 
 
@@ -51,41 +72,113 @@ def players(copies=1):
     return many.assign(pareto=1 * (eta + rng.logistic(size=len(eta)) > 0)).reset_index(drop=True)
 
 
-def r_seconds(package, table, formula):
-    """The time of a warm fit with standard errors, or None if R runs out of patience."""
+def crossing(users, items, items_a_user):
+    """A simulated study in which each user meets some of the items, with a measure and a binary response."""
+    rng = np.random.default_rng(0)
+    user = np.repeat(np.arange(users), items_a_user)
+    item = np.concatenate([rng.permutation(items)[:items_a_user] for _ in range(users)])
+    x = rng.normal(size=len(user)).round(2)
+    eta = 0.3 * x + rng.normal(0, 0.7, users)[user] + rng.normal(0, 0.4, items)[item]
+    table = pd.DataFrame({"s": user, "d": item, "group": user % 2, "x": x})
+    return table.assign(
+        y=(eta + rng.normal(size=len(x))).round(3),
+        sloped=(eta + rng.normal(0, 0.4, users)[user] * x + rng.normal(size=len(x))).round(3),
+        hit=1 * (eta + rng.logistic(size=len(x)) > 0),
+    )
+
+
+def inst_eval():
+    """Students' ratings of lecturers at ETH Zurich, read from lme4, which holds them."""
+    command = ["Rscript", "-e", "write.csv(lme4::InstEval, row.names = FALSE)"]
+    table = pd.read_csv(BytesIO(subprocess.run(command, capture_output=True, check=True).stdout))
+    return table.assign(dept="d" + table["dept"].astype(str), hit=1 * (table["y"] > 3))
+
+
+def run_r(script, package, table, formula, setting):
+    """The numbers that the script prints."""
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "table.csv"
-        table.rename(columns={"function": "task"}).to_csv(path, index=False)  # function is a keyword in R
-        command = ["Rscript", "-e", R_SCRIPT, package, path, formula.replace("function", "task")]
-        try:
-            return float(
-                subprocess.run(command, capture_output=True, check=True, timeout=PATIENCE + 10).stdout
-            )
-        except subprocess.TimeoutExpired:
-            return None
+        path, source = Path(folder) / "table.csv", Path(folder) / "script.R"
+        source.write_text(R_START + script)
+        used = table[[name for name in table if name in formula]]
+        used.rename(columns={"function": "task"}).to_csv(path, index=False)  # function is a keyword in R
+        command = ["Rscript", source, package, path, formula.replace("function", "task"), str(setting)]
+        return [
+            float(word) for word in subprocess.run(command, capture_output=True, check=True).stdout.split()
+        ]
 
 
-def main():
-    for copies in (1, 10):
-        table = players(copies)
-        for name, formula in FORMULAS.items():
-            fit = partial(dst.glmer, formula, table)
-            fit()
-            ours = seconds(fit, 3 if copies == 1 else 1)
-            late = (table["iteration"] - table["iteration"].mean()) / table["iteration"].std()
-            peer = partial(
-                glmm.fit, table.assign(late=late), formula.replace("scale(iteration)", "late"), "binomial"
-            )
-            compare(
-                f"glmer, {name}, {39 * copies} players", ours, "glmm", seconds(peer, 3 if copies == 1 else 1)
-            )
-            # lme4 needs many minutes for the largest.
-            for package in ["glmmTMB"] if (copies, name) == (10, "slopes") else ["lme4", "glmmTMB"]:
-                theirs = r_seconds(package, table, formula)
-                peer = package if theirs else f"{package}, stopped unfinished"
-                compare(f"glmer, {name}, {39 * copies} players", ours, peer, theirs or PATIENCE)
+def against_r(job, ours, package, table, formula, patience):
+    """Time a warm fit with standard errors, for at most `patience` seconds."""
+    theirs, finished = run_r(R_FIT, package, table, formula, patience)
+    compare(job, ours, package if finished else f"{package}, stopped unfinished", theirs)
+
+
+def time_players(copies):
+    table = players(copies)
+    late = (table["iteration"] - table["iteration"].mean()) / table["iteration"].std()
+    for name, formula in FORMULAS.items():
+        job, ours = f"glmer, {name}, {39 * copies} players", seconds(partial(dst.glmer, formula, table))
+        peer = partial(
+            glmm.fit, table.assign(late=late), formula.replace("scale(iteration)", "late"), "binomial"
+        )
+        compare(job, ours, "glmm", seconds(peer, 3 if copies == 1 else 1))
+        for package in ("lme4", "glmmTMB"):
+            against_r(job, ours, package, table, formula, patience=45)
+
+
+def time_crossed(fitter, response, patience):
+    """lme4 gets `patience` times as long as our fit takes."""
+    for name, build, fixed in [
+        ("InstEval", inst_eval, "service * dept"),
+        ("1,000 × 1,000, 50 items each", partial(crossing, 1000, 1000, 50), "x"),
+        ("1,000 × 1,000, all million rows", partial(crossing, 1000, 1000, 1000), "x"),
+    ]:
+        table, formula = build(), f"{response} ~ {fixed} + (1 | s) + (1 | d)"
+        fitter(formula, table.sample(3000, random_state=0))
+        ours = seconds(partial(fitter, formula, table), 1)
+        against_r(f"{fitter.__name__}, {name}", ours, "lme4", table, formula, patience * ours)
+
+
+def time_refits():
+    """Simulate a response, fit it on the same design and test one coefficient, as a power analysis does."""
+    table, rng = crossing(40, 30, 30), np.random.default_rng(1)
+
+    def loop(fit):
+        model, z = fit._model(), table[["x"]].assign(one=1.0)[["one", "x"]].to_numpy()
+        covariance, fixed = fit.parameters.covariances[0][0], fit.predict(as_new=True, scale="link")
+        for _ in range(REFITS):
+            effects = rng.normal(size=(40, len(covariance))) @ np.linalg.cholesky(covariance).T
+            eta = fixed + np.sum(effects[table["s"]] * z[:, : len(covariance)], axis=1)
+            if fit.reml:
+                y = eta + rng.normal(0, fit.dispersion**0.5, len(eta))
+            else:
+                y = 1.0 * (eta + rng.logistic(size=len(eta)) > 0)
+            model.estimate(y).p_value(np.eye(len(fit.terms))[-1:])
+
+    for fitter, formula in [
+        (dst.lmer, "y ~ x + group + (1 | s)"),
+        (dst.lmer, "sloped ~ x * group + (x | s)"),
+        (dst.glmer, "hit ~ x + group + (1 | s)"),
+    ]:
+        ours = seconds(partial(loop, fitter(formula, table)))
+        (theirs,) = run_r(R_REFITS, "lme4", table, formula, REFITS)
+        compare(f"{REFITS} refits of {formula.replace('|', 'by')}, 40 players", ours, "lme4", theirs)
+
+
+PARTS = {
+    "players": partial(time_players, 1),
+    "many_players": partial(time_players, 10),
+    "crossed": partial(time_crossed, dst.lmer, "y", 25),
+    "crossed_binary": partial(time_crossed, dst.glmer, "hit", 6),
+    "refits": time_refits,
+}
+
+
+def main(*parts):
+    for part in parts or PARTS:
+        PARTS[part]()
     print(f"Peak memory: {peak_megabytes():.0f} MB")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

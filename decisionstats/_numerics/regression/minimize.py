@@ -42,15 +42,21 @@ class Descent(NamedTuple):
     gradient: Floats
 
 
-def minimize(objective: Objective, point: Floats, hessian: Floats) -> Minimum:
-    """Search from `point`, with `hessian` as a first guess of the curvature."""
+def minimize(
+    objective: Objective, point: Floats, hessian: Floats, rounding: Callable[[Floats], float] | None = None
+) -> Minimum:
+    """Search from `point`, with `hessian` as a first guess of the curvature.
+
+    `rounding` gives the error of the gradient at a point, if that can be large.
+    """
     converged = False
     with np.errstate(all="ignore"):
         for _ in range(MOST_RESTARTS):
             point, value, gradient = descend(objective, point, hessian)
             errors = np.minimum(hessian.diagonal() ** -0.5, np.maximum(1, abs(point)))
-            moved = np.array([objective(point + step)[1] for step in np.diag(DIFFERENCE * errors)])
-            scaled = (moved - gradient) * errors / DIFFERENCE
+            fraction = DIFFERENCE if rounding is None else max(DIFFERENCE, 3 * rounding(point) ** 0.5)
+            moved = np.array([objective(point + step)[1] for step in np.diag(fraction * errors)])
+            scaled = (moved - gradient) * errors / fraction
             if not np.isfinite(value + scaled.sum()):
                 return Minimum(point, np.inf, hessian * np.nan, False)
             curvatures, axes = np.linalg.eigh((scaled + scaled.T) / 2)
@@ -68,7 +74,7 @@ def minimize(objective: Objective, point: Floats, hessian: Floats) -> Minimum:
             point = point if lower is None else lower
             hessian = axes * np.maximum(abs(curvatures), 1e-6) @ axes.T / errors / errors[:, None]
         polished = point - covariance @ gradient
-        if converged and (least := objective(polished)[0]) <= value + CLOSE:
+        if converged and (least := objective(polished)[0]) <= value + CLOSE_ENOUGH:
             return Minimum(polished, least, covariance, True)
         return Minimum(point, objective(point)[0], covariance, bool(converged))
 
@@ -83,15 +89,15 @@ def descend(objective: Objective, point: Floats, hessian: Floats, close: float =
             break
         if (longest := abs(step).max()) > 1:
             step *= min(1, max(1, abs(point).max()) / longest)
-        for _ in range(20):
-            slope = gradient @ step
+        while (slope := gradient @ step) < -CLOSE / 100:
             new_value, new_gradient = objective(point + step)
-            rounding = 1e-14 * abs(value)
-            if new_value <= value + 1e-4 * slope + rounding:
+            # Near the minimum the values drown in rounding before the slopes do, so there the slopes decide.
+            is_flatter = slope > -CLOSE_ENOUGH and abs(new_gradient @ step) < -0.9 * slope
+            if new_value <= value + 1e-4 * slope or (is_flatter and new_value < value + CLOSE_ENOUGH):
                 break
             # To the lowest point of the parabola through both values.
             step *= max(0.1, -slope / (2 * (new_value - value - slope)))
-        else:
+        else:  # what is left to gain is lost in rounding, which must not teach the Hessian
             break
         _learn_curvature(hessian, step, new_gradient - gradient)
         point, value, gradient = point + step, new_value, new_gradient

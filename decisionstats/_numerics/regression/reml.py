@@ -12,6 +12,7 @@ All of it comes from K = [X y] through U = H⁻¹Λ'Z'K, since K'V⁻¹K = K'K �
 derivatives are d log|H| = 2 tr(H⁻¹Λ'Z'Z dΛ) and d(K'V⁻¹K) = −(E' dΛ U + U' dΛ' E).
 """
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -55,6 +56,11 @@ class LinearModel:
         self.zx = multiply_columns_transposed(groups.pattern, groups.z, self.weighted_x)
         self.pattern, self.z = groups.condensed(weights)
         self.information = groups.information(weights)
+        self.most_information = max(sums.max() for sums in self.information)
+
+    def rounding(self, theta: Floats) -> float:
+        """The relative error of K'V⁻¹K, a difference that cancels where the group SDs dwarf σ."""
+        return 2e-16 * self.most_information * (theta @ theta)
 
     def fit(
         self, y: Floats, *, reml: bool, sigma_is_one: bool = False, start: Floats | None = None
@@ -69,7 +75,7 @@ class LinearModel:
             if others := rival_starts(self.groups, start):
                 ends = [descend(deviance, theta, curvature(theta), close=1e-4) for theta in (start, *others)]
                 start = min(ends, key=lambda end: end.value).point
-        found = minimize(deviance, start, curvature(start))
+        found = minimize(deviance, start, curvature(start), self.rounding)
         estimates = deviance.estimates(found.point, found.covariance)
         return estimates._replace(
             coefficients=estimates.coefficients + shift,
@@ -113,21 +119,10 @@ class _Deviance:
         # With K'V⁻¹K = R'R, the last pivot of R is r, and the last column of R⁻¹ is (−β, 1)/r.
         triangle, failed = lapack.dpotrf(self.kk - scaled_zk.T @ self.u)
         self.inverse_root = lapack.dtrtri(triangle)[0]
-        pivots = triangle.diagonal()
-        self.r = pivots[p]
-
-        value = factor.log_determinant()
-        by_column = np.zeros(p + 1)  # d value = tr(R⁻¹ diag(by_column) R⁻¹' d(K'V⁻¹K)) + d log|H|
-        if self.reml:
-            value += 2 * np.log(pivots[:p]).sum()
-            by_column[:p] = 1
-        if self.sigma_is_one:
-            value += self.r**2
-            by_column[p] = self.r**2
-        else:
-            value += self.df * (1 + np.log(2 * np.pi * self.r**2 / self.df))
-            by_column[p] = self.df
-        if failed or not np.isfinite(value):
+        self.r = triangle[p, p]
+        value, by_column = _criterion(triangle.diagonal().copy(), self.df, self.reml, self.sigma_is_one)
+        value += factor.log_determinant()
+        if failed or not math.isfinite(value):
             return np.inf, np.full(len(theta), np.nan)
         trace = model.z.T @ solve_rows(model.pattern, factor.selected_inverse(), scaled_z)
         weighted_e = self.e @ (self.inverse_root * by_column @ self.inverse_root.T)
@@ -162,6 +157,26 @@ class _Deviance:
             loglik=np.nan,
             converged=False,
         )
+
+
+@compiled
+def _criterion(pivots: Floats, df: int, reml: bool, sigma_is_one: bool) -> tuple[float, Floats]:
+    """The −2 log-likelihood less log|H|, from the pivots of R, where K'V⁻¹K = R'R.
+
+    The second result is its derivative c in each log pivot², so that its differential is
+    tr(R⁻¹ diag(c) R⁻¹' d(K'V⁻¹K)).
+    """
+    p = len(pivots) - 1
+    r_squared, by_column = pivots[p] ** 2, np.zeros(p + 1)
+    if sigma_is_one:
+        value, by_column[p] = r_squared, r_squared
+    else:
+        value, by_column[p] = df * (1 + math.log(2 * math.pi * r_squared / df)), df
+    if reml:
+        for column in range(p):
+            value += 2 * math.log(pivots[column])
+            by_column[column] = 1
+    return value, by_column
 
 
 @compiled

@@ -20,8 +20,8 @@ from decisionstats.models.regression.satterthwaite import Satterthwaite
 
 # A group SD below this, on the link scale or in residual SDs, is 0 for every purpose.
 SINGULAR_SD = 1e-3
-# With a group SD of more residual SDs than this, rounding hides the residuals.
-LARGEST_SD = 1e5
+# With more rounding error than this, degrees of freedom could be 1% out.
+MOST_ROUNDING = 1e-5
 
 
 class MixedEstimates(NamedTuple):
@@ -77,21 +77,22 @@ class MixedModel:
         problem, model = self.problem, self._linear_model
         y = y - problem.matrices.offset
         found = tested = model.fit(y, reml=self.reml)
-        if not (np.isfinite(found.loglik) and abs(found.theta).max() < LARGEST_SD):
+        if not (np.isfinite(found.loglik) and model.rounding(found.theta) < MOST_ROUNDING):
             raise DataError(
                 f"The terms reproduce {problem.frame.formula.response.label} exactly, or nearly so, which "
                 "leaves no error to estimate. Use fewer terms, or look for repeated rows."
             )
+        covariance = found.covariance
         if self.tests == "corrected":
             tested = model.fit(y, reml=True, start=found.theta)
-            tested = tested._replace(covariance=tested.covariance + 2 * tested.covariance_from_theta)
+            covariance = tested.covariance + 2 * tested.covariance_from_theta
         loglik = found.loglik
         if self.reml:  # log|X'V⁻¹X| is for the columns as the user gave them
             loglik += np.log(abs(self.transform.diagonal())).sum()
         parameters, is_singular = self._parameters(found.coefficients, found.theta, found.modes, found.sigma)
         return MixedEstimates(
             parameters=parameters,
-            joint_covariance=self.transform @ tested.covariance @ self.transform.T,
+            joint_covariance=self.transform @ covariance @ self.transform.T,
             inference=Wald() if self.tests == "wald" else self._satterthwaite(tested),
             family=problem.family,
             dispersion=float(found.sigma**2 * problem.weights.mean()),

@@ -39,6 +39,9 @@ class Satterthwaite:
         ν/(ν − 2), and the F distribution is the one with the same mean.
         """
         count = len(contrasts)
+        if count == 1 and (variance := (contrasts @ covariance @ contrasts.T).item()) > 0:
+            # The same result in half the time, which counts in a power analysis.
+            return f_test((contrasts @ coefficients).item() ** 2 / variance, 1, self.df(contrasts).item())
         statistic = wald_statistic(contrasts, coefficients, covariance) / count
         if np.isnan(statistic):
             return JointTest(np.nan, count, np.nan, np.nan)

@@ -196,3 +196,13 @@ def test_a_singular_fit_has_a_typed_note():
     table = pd.concat([D.assign(user=user) for user in range(6)])
     with pytest.warns(dst.DecisionStatsWarning):
         assert [note.kind for note in dst.lmer("y ~ x + (1 | user)", table).notes] == ["singular"]
+
+
+@pytest.mark.parametrize("ratio", [1e2, 1e3, 1e4])
+@pytest.mark.parametrize("seed", range(4))
+def test_users_who_differ_far_more_than_their_rows_keep_their_degrees_of_freedom(seed, ratio):
+    table = balanced(seed)
+    table["y"] += ratio * np.random.default_rng(seed).normal(size=10)[table.user]
+    fit = dst.lmer("y ~ group + (1 | user)", table)
+    assert fit.converged
+    assert_allclose(fit.tidy().df, 8, rtol=0.01)
