@@ -11,7 +11,6 @@ import pandas as pd
 from decisionstats._numerics.compiled import announce_compilation
 from decisionstats._numerics.regression.groups import Groups
 from decisionstats.errors import Note, warn
-from decisionstats.formula.design import Matrices
 from decisionstats.models.regression.families import NegativeBinomial
 from decisionstats.models.regression.inference import t_table
 from decisionstats.models.regression.likelihood import LikelihoodFit
@@ -68,10 +67,6 @@ class MixedFit(LikelihoodFit):
     def _model(self) -> MixedModel:
         """The prepared design, whose `estimate(y)` fits another response to the same rows."""
         return MixedModel(self._problem(), reml=self.reml, tests=self.tests)
-
-    def _own_matrices(self) -> Matrices:
-        matrices = self.design.from_values(self.frame.values, len(self.response))
-        return matrices._replace(fixed=matrices.fixed[:, self.is_estimable])
 
     def _problem(self) -> Problem:
         return Problem(
