@@ -1,26 +1,46 @@
 """The conditional logit with a lapse: P(option) = (1 − ε) · softmax(u) + ε/m, over the m offered options.
 
-Columns are (term, decision, option). Several decisions are taken at a time, and their options laid
-end to end, so that the loops are long enough to vectorise even with two options.
+A term's value is a column times, perhaps, one of a learner's beliefs, and u is the terms' weighted sum.
+Derivatives in a learner's parameters are central differences of its beliefs, so any learner has them.
 """
 
+import itertools
 import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.choice.newton import find_peaks
-from decisionstats._numerics.compiled import compiler
-from decisionstats._numerics.elementary import exp
-
-# Sums may be reordered, which lets them vectorise. Indices are unsigned to spare the check for negative ones.
-summing = compiler(fastmath={"contract", "reassoc", "nsz"})
+from decisionstats._numerics.choice.softmax import add_products, centre, softmax, summing
 
 # The options taken at a time: their columns stay in the processor's cache.
 BLOCK = 512
-NOT_OFFERED = -1e300
+# Balances truncation, of about NUDGE², against rounding in the second differences.
+NUDGE = 1e-3
+NONE = -1
+
+
+class Decisions(NamedTuple):
+    """Games' decisions. A row is one option of one decision: row = decision · options + option."""
+
+    first: Ints  # each game's first decision, then the count of all
+    options: int
+    chosen: Ints
+    offered: Bools  # (row,)
+    columns: Floats  # (column, row)
+    column_of: Ints  # each term's column, or NONE for 1
+    belief_of: Ints  # each term's belief, or NONE for 1
+
+
+class Scores(NamedTuple):
+    """Of some games, end to end. The parameters are the weights, the learner's, and logit ε."""
+
+    utility: Floats  # (row,)
+    softmax: Floats  # (row,)
+    loglik: Floats  # (decision,)
+    gradient: Floats  # (game, parameter)
+    information: Floats  # (game, parameter, parameter)
 
 
 class LogitFit(NamedTuple):
@@ -32,128 +52,152 @@ class LogitFit(NamedTuple):
     converged: bool
 
 
-@summing
-def softmax(utility: Floats, offered: Bools, chosen: Ints, options: int, p: Floats, log_p: Floats) -> None:
-    """p = eᵘ / Σeᵘ over each decision's offered options, and its logarithm for the chosen one.
+def nudges(count: int) -> Floats:
+    """Where `count` parameters of a learner are tried: as they are, each up and down, and each pair up."""
+    unit = NUDGE * np.eye(count)
+    singles = [sign * step for step in unit for sign in (1, -1)]
+    return np.array([np.zeros(count), *singles, *(a + b for a, b in itertools.combinations(unit, 2))])
 
-    `utility`, `offered` and `p` hold the decisions end to end.
+
+def score_games(
+    decisions: Decisions,
+    games: Ints,
+    weights: Floats,
+    lapse: Floats,
+    beliefs: Floats,
+    nudged: int = 0,
+    derivatives: bool = True,
+) -> Scores:
+    """Score each of `games` at its own (game, term) `weights` and `lapse`.
+
+    `beliefs` is (nudge, belief, row of these games), at the `nudges` of `nudged` parameters.
     """
-    m = uint64(options)
-    for decision in range(uint64(len(chosen))):
-        first = decision * m
-        for option in range(m):
-            p[first + option] = utility[first + option] if offered[first + option] else NOT_OFFERED
-        # Four running maxima, because the compiler will not vectorise one.
-        a = b = c = d = NOT_OFFERED
-        whole = m - m % uint64(4)
-        for option in range(first, first + whole, uint64(4)):
-            at = uint64(option)
-            a, b = max(a, p[at]), max(b, p[at + uint64(1)])
-            c, d = max(c, p[at + uint64(2)]), max(d, p[at + uint64(3)])
-        for option in range(whole, m):
-            a = max(a, p[first + option])
-        top = max(max(a, b), max(c, d))
-        for option in range(m):
-            p[first + option] -= top
-        log_p[decision] = p[first + uint64(chosen[decision])]
-    _exponentiate(p, offered, len(chosen) * options)
-    for decision in range(uint64(len(chosen))):
-        first = decision * m
-        total = 0.0
-        for option in range(m):
-            total += p[first + option]
-        reciprocal = 1 / total
-        for option in range(m):
-            p[first + option] *= reciprocal
-        log_p[decision] -= math.log(total)
+    count, terms = int((decisions.first[games + 1] - decisions.first[games]).sum()), weights.shape[1]
+    size = terms + nudged + 1
+    scores = Scores(
+        *np.empty((2, count * decisions.options)),
+        np.empty(count),
+        np.zeros((len(games), size)),
+        np.zeros((len(games), size, size)),
+    )
+    residuals = np.zeros((len(games), len(beliefs), terms))
+    _score(decisions, games, weights, lapse, beliefs, nudged, derivatives, scores, residuals)
+    if nudged:
+        _add_bending(scores.information, residuals, weights, nudged)
+    return scores
 
 
-@compiler(fastmath={"contract"})
-def _exponentiate(p: Floats, offered: Bools, count: int) -> None:
-    for row in range(count):
-        power = exp(p[row])
-        p[row] = power if offered[row] else 0.0
+def _add_bending(information: Floats, residuals: Floats, weights: Floats, nudged: int) -> None:
+    """Subtract Σ (y − p) ∂²u, which is 0 but for a learner. `residuals` is Σ (y − p) x at each nudge."""
+    terms = weights.shape[1]
+    utility = (residuals * weights[:, None]).sum(axis=2)
+    here, up, down = utility[:, 0], utility[:, 1::2], utility[:, 2::2]
+    for i in range(nudged):
+        with_weights = (residuals[:, 1 + 2 * i] - residuals[:, 2 + 2 * i]) / (2 * NUDGE)
+        information[:, terms + i, :terms] -= with_weights
+        information[:, :terms, terms + i] -= with_weights
+        information[:, terms + i, terms + i] -= (up[:, i] - 2 * here + down[:, i]) / NUDGE**2
+    for both_up, (i, j) in enumerate(itertools.combinations(range(nudged), 2), 1 + 2 * nudged):
+        mixed = (utility[:, both_up] - up[:, i] - up[:, j] + here) / NUDGE**2
+        information[:, terms + i, terms + j] -= mixed
+        information[:, terms + j, terms + i] -= mixed
 
 
 @summing
-def centre(column: Floats, p: Floats, decisions: int, options: int, out: Floats) -> None:
-    """x − Σ p·x within each decision."""
-    m = uint64(options)
-    for decision in range(uint64(decisions)):
-        first = decision * m
-        mean = 0.0
-        for option in range(m):
-            mean += p[first + option] * column[first + option]
-        for option in range(m):
-            out[first + option] = column[first + option] - mean
+def _score(
+    decisions: Decisions,
+    games: Ints,
+    weights: Floats,
+    lapses: Floats,
+    beliefs: Floats,
+    nudged: int,
+    derivatives: bool,
+    scores: Scores,
+    residuals: Floats,
+) -> None:
+    """With x = ∂u/∂θ, d = x(chosen) − Σ p·x, and r = (1 − ε) p(chosen) / P the chance of no lapse:
 
+    ∇ℓ = r·d,  −∇²ℓ = r·Cov(x) − r(1 − r)·ddᵀ;  for a = logit ε,
+    ∂ℓ/∂a = 1 − r − ε,  −∂²ℓ/∂a² = ε(1 − ε) − r(1 − r),  −∂∇ℓ/∂a = r(1 − r)·d.
+    """
+    m, terms = decisions.options, weights.shape[1]
+    slopes, at_a_time = terms + nudged, max(BLOCK // m, 1)
+    x, mass, ones = np.empty((slopes, at_a_time * m)), np.empty(at_a_time * m), np.empty(at_a_time * m)
+    no_lapse, d = np.empty(at_a_time), np.empty(slopes)
+    for row in range(len(ones)):
+        ones[row] = 1.0
+    done = 0
+    for place in range(len(games)):
+        end, lapse = decisions.first[games[place] + 1], lapses[place]
+        gradient, information = scores.gradient[place], scores.information[place]
+        for first in range(decisions.first[games[place]], end, at_a_time):
+            count = min(at_a_time, end - first)
+            rows, stored, own = count * m, first * m, done * m
+            chosen, offered = decisions.chosen[first : first + count], decisions.offered[stored:]
+            utility, p, loglik = scores.utility[own:], scores.softmax[own:], scores.loglik[done:]
+            done += count
 
-@summing
-def add_products(centred: Floats, terms: int, weight: Floats, count: int, information: Floats) -> None:
-    """Add Σ weight·xᵢ·xⱼ, over the first `count` options, to the lower triangle of `information`."""
-    last = terms - 1
-    # Two rows by four columns at a time share their loads, which doubles the speed.
-    for i in range(0, terms, 2):
-        x0, x1 = centred[i], centred[min(i + 1, last)]
-        for j in range(0, min(i + 2, terms), 4):
-            y0, y1 = centred[j], centred[min(j + 1, last)]
-            y2, y3 = centred[min(j + 2, last)], centred[min(j + 3, last)]
-            s00 = s01 = s02 = s03 = s10 = s11 = s12 = s13 = 0.0
-            for row in range(count):
-                a, b = weight[row] * x0[row], weight[row] * x1[row]
-                s00, s01, s02, s03 = (
-                    s00 + a * y0[row],
-                    s01 + a * y1[row],
-                    s02 + a * y2[row],
-                    s03 + a * y3[row],
-                )
-                s10, s11, s12, s13 = (
-                    s10 + b * y0[row],
-                    s11 + b * y1[row],
-                    s12 + b * y2[row],
-                    s13 + b * y3[row],
-                )
-            upper, lower = (s00, s01, s02, s03), (s10, s11, s12, s13)
-            for offset in range(4):
-                if j + offset <= i:
-                    information[i, j + offset] += upper[offset]
-                if j + offset <= i + 1 <= last:
-                    information[i + 1, j + offset] += lower[offset]
-
-
-@summing
-def _derivatives(
-    columns: Floats, chosen: Ints, offered: Bools, options: int, weights: Floats, p: Floats
-) -> tuple[float, Floats, Floats]:
-    """ℓ = Σ ln p(chosen), ∇ℓ = Σ (x(chosen) − x̄) and −∇²ℓ = Σ Cov(x), with no lapse. Fills p."""
-    terms, at_a_time = len(weights), max(BLOCK // options, 1)
-    centred, utility = np.empty((terms, at_a_time * options)), np.empty(at_a_time * options)
-    log_p = np.empty(at_a_time)
-    loglik, gradient, information = 0.0, np.zeros(terms), np.zeros((terms, terms))
-    for first in range(0, len(chosen), at_a_time):
-        decisions = min(at_a_time, len(chosen) - first)
-        start, count = first * options, decisions * options
-        own_p = p[start : start + count]
-        for row in range(count):
-            utility[row] = 0.0
-        for term in range(terms):
-            column, weight = columns[term, start : start + count], weights[term]
-            for row in range(count):
-                utility[row] += weight * column[row]
-        softmax(
-            utility, offered[start : start + count], chosen[first : first + decisions], options, own_p, log_p
-        )
-        for term in range(terms):
-            centre(columns[term, start : start + count], own_p, decisions, options, centred[term])
-        add_products(centred, terms, own_p, count, information)
-        for decision in range(decisions):
-            loglik += log_p[decision]
+            for row in range(rows):
+                utility[row] = 0.0
+            for i in range(terms, slopes):
+                for row in range(rows):
+                    x[i, row] = 0.0
             for term in range(terms):
-                gradient[term] += centred[term, decision * options + chosen[first + decision]]
-    for i in range(terms):
-        for j in range(i):
-            information[j, i] = information[i, j]
-    return loglik, gradient, information
+                stored_at, belief = decisions.column_of[term], decisions.belief_of[term]
+                column = ones if stored_at == NONE else decisions.columns[stored_at, stored:]
+                factor = ones if belief == NONE else beliefs[0, belief, own:]
+                weight, value = weights[place, term], x[term]
+                for row in range(rows):
+                    value[row] = column[row] * factor[row]
+                    utility[row] += weight * value[row]
+                for i in range(0 if belief == NONE else nudged):
+                    up, down = beliefs[1 + 2 * i, belief, own:], beliefs[2 + 2 * i, belief, own:]
+                    slope = x[terms + i]
+                    for row in range(rows):
+                        slope[row] += weight / (2 * NUDGE) * column[row] * (up[row] - down[row])
+
+            softmax(utility, offered, chosen, m, p, loglik)
+            for decision in range(count):
+                no_lapse[decision] = 1.0
+                if lapse > 0:
+                    on_offer, n_offered = offered[decision * m :], 0
+                    for option in range(m):
+                        n_offered += on_offer[option]
+                    attentive = (1 - lapse) * p[decision * m + chosen[decision]]
+                    loglik[decision] = math.log(attentive + lapse / n_offered)
+                    no_lapse[decision] = attentive / (attentive + lapse / n_offered)
+            if not derivatives:
+                continue
+
+            for i in range(slopes):
+                centre(x[i], p, count, m)
+            for decision in range(count):
+                r, own_mass, own_p = no_lapse[decision], mass[decision * m :], p[decision * m :]
+                for option in range(m):
+                    own_mass[option] = r * own_p[option]
+                for i in range(slopes):
+                    d[i] = x[i, decision * m + chosen[decision]]
+                    gradient[i] += r * d[i]
+                    information[slopes, i] += r * (1 - r) * d[i]
+                    for j in range(i + 1):
+                        information[i, j] -= r * (1 - r) * d[i] * d[j]
+                gradient[slopes] += 1 - r - lapse
+                information[slopes, slopes] += lapse * (1 - lapse) - r * (1 - r)
+            add_products(x, slopes, mass, rows, information)
+
+            for decision in range(count):
+                mass[decision * m + chosen[decision]] -= no_lapse[decision]
+            for term in range(terms if nudged > 0 else 0):
+                stored_at, belief = decisions.column_of[term], decisions.belief_of[term]
+                column = ones if stored_at == NONE else decisions.columns[stored_at, stored:]
+                for nudge in range(0 if belief == NONE else len(beliefs)):
+                    factor, total = beliefs[nudge, belief, own:], 0.0
+                    for row in range(rows):
+                        total += mass[row] * column[row] * factor[row]
+                    residuals[place, nudge, term] -= total
+        for i in range(slopes + 1):
+            for j in range(i):
+                information[j, i] = information[i, j]
 
 
 def fit_logit(
@@ -169,24 +213,26 @@ def fit_logit(
     `columns` is (term, decision, option) and finite, even where an option is not `offered`
     (decision, option). It is not copied if it is C-contiguous.
     """
-    terms, decisions, options = columns.shape
-    flat = np.ascontiguousarray(columns, dtype=float).reshape(terms, decisions * options)
-    is_offered = (
-        np.ones(decisions * options, bool) if offered is None else np.ascontiguousarray(offered).ravel()
+    terms, count, options = columns.shape
+    decisions = Decisions(
+        first=np.array([0, count]),
+        options=options,
+        chosen=np.ascontiguousarray(chosen, dtype=np.int64),
+        offered=np.ones(count * options, bool) if offered is None else np.ravel(offered),
+        columns=np.ascontiguousarray(columns, dtype=float).reshape(terms, count * options),
+        column_of=np.arange(terms),
+        belief_of=np.full(terms, NONE),
     )
-    chosen, p = np.ascontiguousarray(chosen, dtype=np.int64), np.empty(decisions * options)
-    latest = np.full(terms, np.nan)
+    game, no_lapse, no_beliefs = np.zeros(1, np.int64), np.zeros(1), np.empty((0, 0, 0))
 
     def evaluate(_: Ints, weights: Floats) -> tuple[Floats, Floats, Floats]:
-        latest[:] = weights[0]
-        loglik, gradient, information = _derivatives(flat, chosen, is_offered, options, latest, p)
-        return np.array([loglik]), gradient[None], information[None]
+        scores = score_games(decisions, game, weights, no_lapse, no_beliefs)
+        loglik = scores.loglik.sum(keepdims=True)
+        return loglik, scores.gradient[:, :terms], scores.information[:, :terms, :terms]
 
-    peak = find_peaks(
-        evaluate, np.asarray(start)[None], np.zeros(terms), np.eye(terms) / prior_sd**2, tolerance
-    )
-    if not np.array_equal(latest, peak.parameters[0]):
-        evaluate(np.zeros(1, np.int64), peak.parameters)
+    precision = np.eye(terms) / prior_sd**2
+    peak = find_peaks(evaluate, np.asarray(start)[None], np.zeros(terms), precision, tolerance)
+    p = score_games(decisions, game, peak.parameters, no_lapse, no_beliefs, derivatives=False).softmax
     return LogitFit(
-        peak.parameters[0], p.reshape(decisions, options), float(peak.loglik[0]), bool(peak.converged[0])
+        peak.parameters[0], p.reshape(count, options), float(peak.loglik[0]), bool(peak.converged[0])
     )

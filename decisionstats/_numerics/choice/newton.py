@@ -4,7 +4,7 @@ SciPy's optimisers take one problem at a time, and cost more than the likelihood
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,15 @@ class Peaks(NamedTuple):
     information: Floats
     converged: Bools
 
+    def take(self, rows: Any) -> "Peaks":
+        """Only these problems."""
+        return Peaks(*(part[rows] for part in self))
+
+
+def times(matrices: Floats, vectors: Floats) -> Floats:
+    """Each matrix times its vector."""
+    return (matrices @ vectors[..., None])[..., 0]
+
 
 def uphill(gradient: Floats, curvature: Floats) -> Floats:
     """The Newton steps C⁻¹g. Where C is not positive definite its eigenvalues count by their size."""
@@ -33,7 +42,7 @@ def uphill(gradient: Floats, curvature: Floats) -> Floats:
         np.linalg.cholesky(curvature)
         return np.linalg.solve(curvature, gradient[..., None])[..., 0]
     except np.linalg.LinAlgError:
-        return np.einsum("nij,nj->ni", positive_inverse(curvature), gradient)
+        return times(positive_inverse(curvature), gradient)
 
 
 def positive_inverse(curvature: Floats) -> Floats:
@@ -47,7 +56,7 @@ def positive_inverse(curvature: Floats) -> Floats:
 def log_prior(parameters: Floats, mean: Floats, precision: Floats) -> Floats:
     """−½ (θ − μ)ᵀ Λ (θ − μ)."""
     gap = parameters - mean
-    return -0.5 * ((gap @ precision) * gap).sum(axis=-1)
+    return -0.5 * (times(precision, gap) * gap).sum(axis=-1)
 
 
 def find_peaks(
@@ -58,7 +67,7 @@ def find_peaks(
     tolerance: float = 1e-10,
     longest_step: Floats | float = np.inf,
 ) -> Peaks:
-    """Maximise ℓᵢ(θ) − ½ (θ − μᵢ)ᵀ Λ (θ − μᵢ) for each problem i, from points or from earlier peaks.
+    """Maximise ℓᵢ(θ) − ½ (θ − μᵢ)ᵀ Λᵢ (θ − μᵢ) for each problem i, from points or from earlier peaks.
 
     A problem is done when a full step promises to gain less than `tolerance`. No step moves a
     parameter by more than its `longest_step`.
@@ -68,13 +77,13 @@ def find_peaks(
     else:
         theta = np.array(start, dtype=float)
         loglik, gradient, information = evaluate(np.arange(len(theta)), theta)
-    mean = np.broadcast_to(mean, theta.shape)
+    mean, precision = np.broadcast_to(mean, theta.shape), np.broadcast_to(precision, information.shape)
     height = loglik + log_prior(theta, mean, precision)
     share, converged = np.ones(len(theta)), np.zeros(len(theta), bool)
     active = np.flatnonzero(np.isfinite(height))
     for _ in range(MOST_EVALUATIONS):
-        slope = gradient[active] - (theta[active] - mean[active]) @ precision
-        step = uphill(slope, information[active] + precision)
+        slope = gradient[active] - times(precision[active], theta[active] - mean[active])
+        step = uphill(slope, information[active] + precision[active])
         promised = 0.5 * (slope * step).sum(axis=1)
         is_stuck = share[active] < SHORTEST_STEP
         # So near a peak, rounding can hide the gain of every step.
@@ -86,7 +95,7 @@ def find_peaks(
         overshoot = np.max(np.abs(step) / longest_step, axis=1, initial=1.0)
         trial = theta[active] + step * (share[active] / overshoot)[:, None]
         trial_loglik, trial_gradient, trial_information = evaluate(active, trial)
-        trial_height = trial_loglik + log_prior(trial, mean[active], precision)
+        trial_height = trial_loglik + log_prior(trial, mean[active], precision[active])
         rose = (trial_height > height[active]) & np.isfinite(trial_information).all(axis=(1, 2))
         moved = active[rose]
         theta[moved], height[moved], loglik[moved] = trial[rose], trial_height[rose], trial_loglik[rose]

@@ -1,12 +1,10 @@
 """Where an option lies relative to a game's earlier clicks.
 
-Choice models, `habit` and `add_movement` all take these columns from here. Distances are in the
+Choice models and `habit` take these columns from here. Distances are in the
 unit of the coordinates, so scale each axis before calling.
 """
 
 import math
-
-import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.compiled import as_int, compiled, compiler
@@ -117,34 +115,3 @@ def best_after(scores: Floats, best: int, click: int) -> int:
     """The best click once `click` has been seen: the earliest in a tie, and −1 while no score is known."""
     is_better = not math.isnan(scores[click]) if best < 0 else scores[click] > scores[best]
     return click if is_better else best
-
-
-@compiled
-def clicked_columns(
-    clicks: Floats, scores: Floats, starts: Ints, centres: Floats, city_block: bool
-) -> Floats:
-    """The (column, click) values of the places that were clicked. Only the very same place is a repeat.
-
-    Game g has the rows `starts[g]:starts[g + 1]` of `clicks` (click, axis) and of `scores`, where
-    higher is better, and the centre `centres[g]`.
-    """
-    count, axes = clicks.shape
-    columns = np.empty((len(COLUMNS), count))
-    point, out, cells = np.empty((axes, 1)), np.empty((len(COLUMNS), 1)), np.empty(count, np.int64)
-    for game in range(len(starts) - 1):
-        first, end = starts[game], starts[game + 1]
-        own, own_scores, centre = clicks[first:end], scores[first:end], centres[game : game + 1]
-        best = as_int(-1)
-        for click in range(end - first):
-            for other in range(click):
-                cells[other] = 0
-            for axis in range(axes):
-                point[axis, 0] = own[click, axis]
-                for other in range(click):
-                    if own[other, axis] != own[click, axis]:
-                        cells[other] = -1
-            option_columns(point, own, cells, as_int(0), click, best, centre, city_block, out)
-            for column in range(len(COLUMNS)):
-                columns[column, first + click] = out[column, 0]
-            best = best_after(own_scores, best, click)
-    return columns

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from decisionstats._numerics.choice.options import COLUMNS, best_after, clicked_columns, option_columns
+from decisionstats._numerics.choice.options import COLUMNS, best_after, option_columns
 
 
 def plain_columns(point, clicks, scores, same, centre, order):
@@ -28,8 +28,6 @@ def test_columns_match_their_definitions(axes, order):
     points, centre = rng.random((7, axes)), np.full((1, axes), 0.5)
     cells, scores = rng.integers(7, size=15), rng.integers(4, size=15).astype(float)
     clicks, out, best = points[cells], np.empty((len(COLUMNS), 7)), -1
-    clicked = clicked_columns(clicks, scores, np.array([0, 15]), centre, order == 1)
-    assert np.isnan(clicked[:3, 0]).all()
     for n in range(1, 15):
         best = best_after(scores, best, n - 1)
         option_columns(points.T.copy(), clicks, cells, n - 1, n, best, centre, order == 1, out)
@@ -38,4 +36,3 @@ def test_columns_match_their_definitions(axes, order):
             for at in range(7)
         ]
         np.testing.assert_allclose(out.T, expected, atol=1e-12)
-        np.testing.assert_allclose(clicked[:, n], expected[cells[n]], atol=1e-12)

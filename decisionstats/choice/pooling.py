@@ -1,0 +1,275 @@
+"""The three poolings. Each fits all the data, or every fold of a cross-validation at once.
+
+Parameters are in standard units, and a player has one set for each column of `within`. `x` is the players'
+standard `between` matrix, so the population's means are x · coefficients.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from decisionstats._numerics.arrays import Bools, Floats, Ints
+from decisionstats._numerics.choice import population
+from decisionstats._numerics.choice.newton import Peaks, find_peaks, log_prior, positive_inverse
+from decisionstats.choice import peaks
+from decisionstats.choice.batches import NO_FOLD, Batch, Workers
+from decisionstats.choice.parameters import Space
+
+POOLINGS = ("partial", "none", "complete")
+ALL_DATA = np.array([NO_FOLD])
+# Maximum likelihood keeps this much of the prior, so that a direction without information is still solved.
+NO_PRIOR = 1e-12
+# What one more Newton step may promise: in the end, in a fold, and while the population is still moving.
+EXACT, HELD_OUT, ON_THE_WAY = 1e-11, 1e-5, 1e-2
+# The population has settled when a round moves no mean by this many SDs over players, nor an SD by this share.
+SETTLED = 0.01
+MOST_ROUNDS, MOST_SMOOTHINGS = 60, 25
+# Updates of the population in a round. Late rounds make one, which stops a swing between two states.
+UPDATES, EARLY_ROUNDS = 6, 8
+
+
+class Estimates(NamedTuple):
+    """A fit to all the data. The coefficients' error is `bread` · (Σ xᵢ ⊗ `scores`ᵢ + the prior's part)."""
+
+    coefficients: Floats  # (column of x, parameter)
+    spread: Floats  # the covariance over players
+    players: Floats  # (player, parameter)
+    player_covariances: Floats
+    scores: Floats  # (player, parameter)
+    bread: Floats
+    prior_weight: float
+    converged: Bools  # for each player
+    settled: bool
+    seeds: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Fitter:
+    """The players, and how to fit them."""
+
+    batches: list[Batch]
+    space: Space
+    x: Floats
+    pooling: str
+    prior: bool
+    workers: Workers
+
+    @property
+    def size(self) -> int:
+        """A player's parameters."""
+        return len(self.space.free) * self.batches[0].within.shape[1]
+
+    @property
+    def prior_weight(self) -> float:
+        """The precision of the weak priors."""
+        return 1.0 if self.prior else NO_PRIOR
+
+    def fit(self) -> Estimates:
+        """To all the data."""
+        if self.pooling == "complete":
+            return self._complete()
+        seeds = np.concatenate(
+            self.workers.map(partial(peaks.seed, space=self.space), self.batches, what="Starting")
+        )
+        return self._partial(seeds) if self.pooling == "partial" else self._none(seeds)
+
+    def fit_folds(self, count: int, whole: Estimates) -> Floats:
+        """(fold, player, parameter), each without its fold's games. `whole` only says where to start."""
+        folds = np.arange(count)
+        if self.pooling == "complete":
+            return self.x @ self._shared_peaks(folds, whole.seeds).parameters.reshape(
+                count, self.x.shape[1], -1
+            )
+        if self.pooling == "partial":
+            normals = [population.Normal(whole.coefficients, whole.spread)] * count
+            tries, normals, _ = self._alternate(folds, self._by_batch(whole.seeds), normals)
+            return self._highest(self._climb_under(tries, folds, normals, HELD_OUT), count).parameters
+        found = self._alone(folds, whole.seeds, HELD_OUT)
+        for parameters, has_games in zip(found.parameters, found.loglik != 0, strict=True):
+            typical = np.linalg.lstsq(self.x[has_games], parameters[has_games])[0]
+            parameters[~has_games] = self.x[~has_games] @ typical
+        return found.parameters
+
+    def _by_batch(self, values: Floats, axis: int = 0) -> list:
+        return np.split(values, [batch.players.start for batch in self.batches[1:]], axis=axis)
+
+    def _climb(self, starts: list, folds: Ints, means: Floats, precisions: Floats, tolerance: float) -> list:
+        work = partial(peaks.climb, space=self.space, folds=folds, precisions=precisions, tolerance=tolerance)
+        return self.workers.map(work, self.batches, starts, self._by_batch(means, 1), what="Fitting players")
+
+    def _highest(self, tries: list[peaks.Tries], folds: int) -> Peaks:
+        """Every part with the leading axes (fold, player)."""
+        by_part = zip(*(own.highest() for own in tries), strict=True)
+        return Peaks(
+            *(
+                np.concatenate(
+                    [own.reshape(folds, len(own) // folds, *own.shape[1:]) for own in parts], axis=1
+                )
+                for parts in by_part
+            )
+        )
+
+    # No pooling
+
+    def _alone(self, folds: Ints, seeds: Floats, tolerance: float) -> Peaks:
+        means = np.zeros((len(folds), len(self.x), self.size))
+        precisions = np.tile(self.prior_weight * np.eye(self.size), (len(folds), 1, 1))
+        return self._highest(
+            self._climb(self._by_batch(seeds), folds, means, precisions, tolerance), len(folds)
+        )
+
+    def _none(self, seeds: Floats) -> Estimates:
+        """The population is described afterwards, by least squares on the players' estimates."""
+        found, (players, columns) = self._alone(ALL_DATA, seeds, EXACT).take(0), self.x.shape
+        covariances = positive_inverse(found.information + self.prior_weight * np.eye(self.size))
+        inverse = np.linalg.inv(self.x.T @ self.x)
+        coefficients = inverse @ self.x.T @ found.parameters
+        residuals = found.parameters - self.x @ coefficients
+        return Estimates(
+            coefficients=coefficients,
+            spread=residuals.T @ residuals / (players - columns),
+            players=found.parameters,
+            player_covariances=covariances,
+            scores=residuals,
+            bread=np.kron(inverse, np.eye(self.size)),
+            prior_weight=0.0,
+            converged=found.converged,
+            settled=True,
+            seeds=seeds,
+        )
+
+    # Partial pooling
+
+    def _climb_under(
+        self, starts: list, folds: Ints, normals: list[population.Normal], tolerance: float
+    ) -> list:
+        means = self.x @ np.array([normal.coefficients for normal in normals])
+        precisions = np.linalg.inv([normal.covariance for normal in normals])
+        return self._climb(starts, folds, means, precisions, tolerance)
+
+    def _alternate(
+        self, folds: Ints, tries: list, normals: list[population.Normal]
+    ) -> tuple[list, list[population.Normal], bool]:
+        """Laplace and EM: the players' peaks under the population, then the population given those."""
+        normals, moving = list(normals), list(range(len(folds)))
+        for done in range(MOST_ROUNDS):
+            updates = UPDATES if done < EARLY_ROUNDS else 1
+            tries = self._climb_under(tries, folds, normals, ON_THE_WAY)
+            found = self._highest(tries, len(folds))
+            for fold in list(moving):
+                own, before = found.take(fold), normals[fold]
+                players = population.quadratics(
+                    own.parameters, own.gradient, own.information, before.covariance
+                )
+                normals[fold] = population.learn_population(
+                    players, self.x, before.covariance, SETTLED, updates
+                )
+                if _moved(before, normals[fold]) < SETTLED:
+                    moving.remove(fold)
+            if not moving:
+                break
+        return tries, normals, not moving
+
+    def _smooth(
+        self, found: Peaks, normal: population.Normal
+    ) -> tuple[population.Normal, population.Solution, bool]:
+        """Take each player's derivatives averaged over their posterior, instead of at its peak.
+
+        A peak is off centre where the likelihood is skewed, as a lapse's or a large weight's is. That bias
+        does not shrink with more players, and so would outgrow the intervals.
+        """
+        players = population.quadratics(
+            found.parameters, found.gradient, found.information, normal.covariance
+        )
+        solution = population.solve(players, self.x, normal.covariance)
+        work = partial(peaks.average_derivatives, space=self.space)
+        share, moved = 0.7, np.inf
+        for _ in range(MOST_SMOOTHINGS):
+            points = population.sigma_points(solution.player_means, solution.player_covariances)
+            averages = self.workers.map(work, self.batches, self._by_batch(points, 1), what="Refining")
+            gradient, information = (np.concatenate(parts) for parts in zip(*averages, strict=True))
+            averaged = population.quadratics(solution.player_means, gradient, information, normal.covariance)
+            players, before = population.blend(players, averaged, solution, share), normal
+            normal = population.learn_population(players, self.x, normal.covariance, SETTLED, UPDATES)
+            solution = population.solve(players, self.x, normal.covariance)
+            moved_before, moved = moved, _moved(before, normal)
+            if moved > moved_before:
+                share *= 0.7
+            if moved < 2 * SETTLED:
+                return normal, solution, True
+        return normal, solution, False
+
+    def _partial(self, seeds: Floats) -> Estimates:
+        weak = population.Normal(np.zeros((self.x.shape[1], self.size)), np.eye(self.size))
+        tries, (normal,), _ = self._alternate(ALL_DATA, self._by_batch(seeds), [weak])
+        normal, solution, settled = self._smooth(self._highest(tries, 1).take(0), normal)
+        found = self._highest(self._climb_under(tries, ALL_DATA, [normal], EXACT), 1).take(0)
+        precision = np.linalg.inv(normal.covariance)
+        return Estimates(
+            coefficients=normal.coefficients,
+            spread=normal.covariance,
+            players=found.parameters,
+            player_covariances=positive_inverse(found.information + precision),
+            scores=(solution.player_means - self.x @ normal.coefficients) @ precision,
+            bread=solution.uncertainty,
+            prior_weight=1.0,
+            converged=found.converged,
+            settled=settled,
+            seeds=seeds,
+        )
+
+    # Complete pooling
+
+    def _players_at(self, coefficients: Floats, folds: Ints, weights_only: bool = False) -> list[Peaks]:
+        points = self.x @ coefficients.reshape(len(folds), self.x.shape[1], self.size)
+        work = partial(peaks.derivatives_at, space=self.space, folds=folds, weights_only=weights_only)
+        return self.workers.map(work, self.batches, self._by_batch(points, 1), what="Fitting")
+
+    def _summed(
+        self, coefficients: Floats, folds: Ints, weights_only: bool = False
+    ) -> tuple[Floats, Floats, Floats]:
+        by_part = zip(*self._players_at(coefficients, folds, weights_only), strict=True)
+        each = Peaks(*(np.concatenate(parts, axis=1) for parts in by_part))
+        information = np.array([population.summed_information(self.x, own) for own in each.information])
+        return each.loglik.sum(axis=1), (self.x.T @ each.gradient).reshape(coefficients.shape), information
+
+    def _shared_peaks(self, folds: Ints, seeds: Floats) -> Peaks:
+        """The highest peak of each fold."""
+        fold, (count, size) = np.repeat(folds, len(seeds)), seeds.shape
+        mean, precision = np.zeros(size), self.prior_weight * np.eye(size)
+        start = np.tile(seeds, (len(folds), 1))
+        found = find_peaks(
+            lambda rows, at: self._summed(at, fold[rows]), start, mean, precision, 1e-9, peaks.LONGEST_STEP
+        )
+        height = (found.loglik + log_prior(found.parameters, mean, precision)).reshape(len(folds), count)
+        return found.take(np.arange(len(folds)) * count + height.argmax(axis=1))
+
+    def _complete(self) -> Estimates:
+        (players, columns), size = self.x.shape, self.size
+        starts = peaks.starts(self.batches[0].rule, self.space, columns * size)
+        seeds = peaks.fit_weights(
+            lambda rows, at: self._summed(at, np.full(len(rows), NO_FOLD), True), starts
+        )
+        found = self._shared_peaks(ALL_DATA, seeds).take(0)
+        coefficients = found.parameters.reshape(columns, size)
+        bread = positive_inverse(found.information + self.prior_weight * np.eye(columns * size))
+        blocks = bread.reshape(columns, size, columns, size)
+        return Estimates(
+            coefficients=coefficients,
+            spread=np.zeros((size, size)),
+            players=self.x @ coefficients,
+            player_covariances=np.einsum("na,nb,aibj->nij", self.x, self.x, blocks),
+            scores=np.concatenate([own.gradient[0] for own in self._players_at(found.parameters, ALL_DATA)]),
+            bread=bread,
+            prior_weight=self.prior_weight,
+            converged=np.full(players, found.converged),
+            settled=True,
+            seeds=seeds,
+        )
+
+
+def _moved(before: population.Normal, after: population.Normal) -> float:
+    shift = np.abs(after.coefficients - before.coefficients) / np.sqrt(np.diag(after.covariance))
+    return max(float(shift.max()), population.change_of_spread(before.covariance, after.covariance) / 2)

@@ -1,0 +1,137 @@
+"""A choice rule, and the one piece of code that turns it and its parameters into probabilities."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from decisionstats._numerics.arrays import Floats, Ints
+from decisionstats._numerics.choice.logit import Scores, nudges, score_games
+from decisionstats.choice.games import Games, ScoreRange, run_starts
+from decisionstats.choice.layout import Layout, lay_out
+from decisionstats.choice.learners import Learner, Values
+from decisionstats.choice.parameters import Space
+from decisionstats.choice.terms import ChoiceTerms
+
+# The options whose beliefs are held at a time: they stay in the processor's cache.
+CHUNK = 40_000
+
+
+@dataclass(frozen=True, eq=False)
+class ChoiceRule:
+    """All of a model but its parameters' values."""
+
+    terms: ChoiceTerms
+    learner: Learner | None
+    score_range: ScoreRange
+
+
+class Prediction(NamedTuple):
+    """(decision, option) arrays, and each decision's log-likelihood. What is not offered has probability 0."""
+
+    utility: Floats
+    probability: Floats
+    loglik: Floats
+
+
+class Scorer:
+    """Scores some games under a rule, at any values of its parameters.
+
+    `values` has, in each parameter's own unit, one number for each game that is scored.
+    """
+
+    def __init__(self, rule: ChoiceRule, games: Games) -> None:
+        self.rule = rule
+        self.layout = lay_out(games, rule.score_range)
+        self.decisions = rule.terms.decisions(self.layout)
+        self._names, self._beliefs = rule.terms.names, rule.terms.beliefs
+
+    def predict(self, values: Values) -> Prediction:
+        """For every game."""
+        offered = self.layout.offered
+        sizes = np.diff(self.decisions.first)
+        scores = self.score(np.arange(len(sizes)), values, [values], derivatives=False)
+        lapse = np.repeat(values["lapse"], sizes)[:, None]
+        at_random = offered / offered.sum(axis=1, keepdims=True)
+        probability = (1 - lapse) * scores.softmax.reshape(offered.shape) + lapse * at_random
+        return Prediction(scores.utility.reshape(offered.shape), probability, scores.loglik)
+
+    def score(
+        self, games: Ints, values: Values, tried: Sequence[Values], nudged: int = 0, derivatives: bool = True
+    ) -> Scores:
+        """`tried` holds the learner's values at each of the nudges of `nudged` parameters."""
+        beliefs = np.empty((0, 0, 0))
+        if self.rule.learner is not None:
+            beliefs = believed(self.rule.learner, self.layout, games, tried, self._beliefs)
+        weights = np.column_stack([values[name] for name in self._names])
+        return score_games(self.decisions, games, weights, values["lapse"], beliefs, nudged, derivatives)
+
+    def derivatives(
+        self, games: Ints, space: Space, standard: Floats, weights_only: bool = False
+    ) -> tuple[Floats, Floats, Floats]:
+        """Each game's log-likelihood, gradient and information at its own (game, parameter) standard units.
+
+        With `weights_only`, the other parameters' derivatives are 0.
+        """
+        free, terms = list(space.free), len(self._names)
+        learnt = [] if weights_only else [name for name in free if name not in (*self._names, "lapse")]
+        values, steps = space.values(standard), nudges(len(learnt))
+        tried = [dict(values) for _ in steps]
+        for name, own_steps in zip(learnt, steps.T, strict=True):
+            place = free.index(name)
+            unbounded = space.centres[place] + space.sds[place] * standard[:, place]
+            for nudged, step in zip(tried, own_steps, strict=True):
+                nudged[name] = space.free[name].natural(unbounded + step)
+
+        size = terms + len(learnt) + 1
+        loglik, gradient = np.empty(len(games)), np.empty((len(games), size))
+        information = np.empty((len(games), size, size))
+        counts = self.decisions.first[games + 1] - self.decisions.first[games]
+        for part in _chunks(counts * self.decisions.options):
+            own = [{name: column[part] for name, column in nudged.items()} for nudged in tried]
+            scores = self.score(games[part], own[0], own, len(learnt))
+            loglik[part] = np.add.reduceat(scores.loglik, np.cumsum(counts[part]) - counts[part])
+            gradient[part], information[part] = scores.gradient, scores.information
+
+        scored = [*self._names, *learnt] if weights_only else [*self._names, *learnt, "lapse"]
+        at = np.array([scored.index(name) if name in scored else 0 for name in free], dtype=np.int64)
+        sds = np.where([name in scored for name in free], space.sds, 0)
+        return loglik, gradient[:, at] * sds, information[:, at[:, None], at] * np.outer(sds, sds)
+
+
+def _chunks(sizes: Ints) -> Iterator[slice]:
+    starts = run_starts((np.cumsum(sizes) - sizes) // CHUNK)
+    return map(slice, starts[:-1], starts[1:])
+
+
+def spans(first: Ints, which: Ints) -> tuple[Ints, Ints]:
+    """All of `first[i]:first[i + 1]` for each i of `which`, end to end, and the place in `which` of each."""
+    sizes = first[which + 1] - first[which]
+    owner = np.repeat(np.arange(len(which)), sizes)
+    return np.arange(len(owner)) + (first[which] - np.cumsum(sizes) + sizes)[owner], owner
+
+
+def believed(
+    learner: Learner, layout: Layout, games: Ints, tried: Sequence[Values], names: list[str]
+) -> Floats:
+    """The learner's columns for these games, as (values tried, column, option of each decision)."""
+    first, m = layout.plays.first_decision, layout.offered.shape[1]
+    count = int((first[games + 1] - first[games]).sum())
+    beliefs = np.empty((len(tried), len(names), count, m))
+    for values, filled in zip(tried, beliefs, strict=True):
+        columns = dict(zip(names, filled, strict=True))
+        mean, sd = (columns[name] if name in columns else np.empty((count, m)) for name in ("mean", "sd"))
+        learner.believe(layout.plays, games, values, mean, sd)
+        if "thompson" in columns:
+            total = (sd**2).sum(axis=1, where=layout.offered[spans(first, games)[0]], keepdims=True)
+            columns["thompson"][:] = mean / np.sqrt(np.maximum(total, 1e-24))
+        if "ei" in columns or "pi" in columns:
+            gain = mean - layout.best[spans(first, games)[0], None]
+            z = gain / np.maximum(sd, 1e-12)
+            chance = special.ndtr(z, out=columns.get("pi"))
+            if "ei" in columns:
+                columns["ei"][:] = gain * chance + sd * np.exp(-0.5 * z**2) / math.sqrt(2 * math.pi)
+    return beliefs.reshape(len(tried), len(names), count * m)

@@ -1,0 +1,137 @@
+"""Cross-validation of a choice model, by held-out game."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from decisionstats._numerics.arrays import Floats, Ints, Seed
+from decisionstats._numerics.student import t_margin, t_p_value
+from decisionstats.choice.games import Games
+from decisionstats.choice.pooling import Estimates, Fitter
+from decisionstats.choice.predictions import decision_losses
+from decisionstats.choice.study import Study
+from decisionstats.errors import DataError, require_count, require_level
+from decisionstats.results import Result, Summary, counted, format_table, result
+
+MOST_FOLDS = 10
+
+
+@result
+class ChoiceValidation(Result):
+    """How well a choice model predicts decisions that it was not fitted to.
+
+    Attributes
+    ----------
+    held_out : str
+        "games", or "players" if nobody has two games.
+    losses : pandas.DataFrame
+        Each decision's user, function, iteration, `option` (the position of the choice) and `fold`, its
+        held-out `loss`, −ln P(choice), and the `random_loss` of a uniform choice.
+    """
+
+    formula: str
+    held_out: str
+    losses: pd.DataFrame
+
+    @property
+    def n_folds(self) -> int:
+        """The number of folds."""
+        return self.losses["fold"].nunique()
+
+    @property
+    def pseudo_r2(self) -> float:
+        """1 − held-out loss / loss of random choice, averaged over players."""
+        return float(self.by_user()["pseudo_r2"].mean())
+
+    def by_user(self) -> pd.DataFrame:
+        """Each player's `n_decisions`, summed losses and `pseudo_r2`."""
+        return player_losses(self.losses)
+
+    def tidy(self, level: float = 0.95) -> pd.DataFrame:
+        """The pseudo-R², with a t interval over players."""
+        return pd.DataFrame([{"term": "pseudo_r2", **mean_over_players(self.by_user()["pseudo_r2"], level)}])
+
+    def summary(self) -> Summary:
+        """What was held out, and the pseudo-R²."""
+        return Summary(
+            f"Cross-validation of {self.formula}\n{self.how}\n\n{format_table(self.tidy())}\n\n"
+            "Pseudo-R² is 0 for random choice and 1 for perfect prediction."
+        )
+
+    @property
+    def how(self) -> str:
+        """One line on the folds."""
+        size = (
+            f"{counted(len(self.losses), 'decision')} of {counted(self.losses['user'].nunique(), 'player')}"
+        )
+        if self.held_out == "games":
+            return f"{size}, with games held out in {self.n_folds} folds."
+        return f"{size}. Nobody has two games, so players were held out in {self.n_folds} folds, each predicted by the others' mean."
+
+    def plot(self, ax: Any = None) -> Any:
+        """Each player's pseudo-R², and their mean with its interval."""
+        from decisionstats.plots.choice import plot_pseudo_r2
+
+        players = self.by_user()[["pseudo_r2"]].set_axis([self.formula], axis=1)
+        return plot_pseudo_r2(players, self.tidy(), ax)
+
+
+def player_losses(losses: pd.DataFrame) -> pd.DataFrame:
+    """From one row a decision to one a player."""
+    grouped = losses.groupby("user", sort=False)
+    table = grouped[["loss", "random_loss"]].sum()
+    table.insert(0, "n_decisions", grouped.size())
+    return table.assign(pseudo_r2=1 - table["loss"] / table["random_loss"]).reset_index()
+
+
+def mean_over_players(values: Any, level: float) -> dict[str, float]:
+    """A mean with its t test and interval."""
+    require_level(level)
+    values = pd.Series(values).dropna()
+    estimate, error, df = float(values.mean()), float(values.sem()), len(values) - 1
+    statistic, margin = estimate / error if error > 0 else np.nan, t_margin(error, df, level)
+    return {
+        "estimate": estimate,
+        "std_error": error,
+        "statistic": statistic,
+        "df": df,
+        "p_value": t_p_value(statistic, df),
+        "conf_low": estimate - margin,
+        "conf_high": estimate + margin,
+    }
+
+
+def assign_folds(games: Games, most: int, rng: Seed) -> tuple[Ints, str]:
+    """Each game's fold, and what is held out. Games are dealt in order unless there is an `rng`."""
+    counts, player = np.diff(games.first_game), games.player_of
+    if len(player) < 2:
+        raise DataError("Cross-validation needs two games or two players, and there is one game.")
+    order: Floats = (
+        np.arange(len(player), dtype=float) if rng is None else np.random.default_rng(rng).random(len(player))
+    )
+    if counts.max() == 1:
+        return np.argsort(np.argsort(order)) % most, "players"
+    folds = min(most, int(counts.max()))
+    rank = np.argsort(np.lexsort((order, player))) - games.first_game[player]
+    # Players with few games take turns, so that the last folds are as full as the first.
+    return (rank + np.where(counts[player] < folds, player, 0)) % folds, "games"
+
+
+def validate(
+    study: Study, whole: Estimates, fitter_for: Callable[[Ints], Fitter], folds: int | None, rng: Seed
+) -> ChoiceValidation:
+    """Refit without each fold, the population included, and score the fold's decisions."""
+    if folds is not None:
+        require_count("folds", folds, least=2)
+    games = study.games
+    fold_of, held_out = assign_folds(games, folds or MOST_FOLDS, rng)
+    fitter = fitter_for(fold_of)
+    players = fitter.fit_folds(int(fold_of.max()) + 1, whole)
+    loss, random_loss = decision_losses(fitter.batches, study.space, players, fitter.workers)
+    rows = games.modelled
+    losses = games.labels(rows).assign(
+        option=games.cells[rows], fold=fold_of[games.game_of[rows]] + 1, loss=loss, random_loss=random_loss
+    )
+    return ChoiceValidation(study.rule.terms.formula.text, held_out, losses)
