@@ -64,7 +64,7 @@ class Means:
         if self.is_robust:
             scores = self.estimates.scores / np.sqrt(1 - np.minimum(self._leverage, ALONE))[:, None]
             each = (self._x[:, :, None] * scores[:, None, :]).reshape(len(scores), len(bread))
-            bread = bread @ (each.T @ each + self.estimates.prior_weight * np.eye(len(bread))) @ bread
+            bread = bread @ (each.T @ each + self.estimates.other_error) @ bread
         return self._to_plain @ bread @ self._to_plain.T
 
     def df(self, cell: Floats) -> float:

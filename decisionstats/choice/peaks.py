@@ -6,6 +6,7 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.choice.newton import Evaluate, Peaks, find_peaks, log_prior, times, uphill
+from decisionstats._numerics.choice.population import sigma_points
 from decisionstats.choice.batches import NO_FOLD, Batch
 from decisionstats.choice.parameters import Space
 from decisionstats.choice.scoring import ChoiceRule
@@ -124,7 +125,16 @@ def derivatives_at(
     return Peaks(points, loglik, gradient, information, np.isfinite(loglik))
 
 
-def average_derivatives(batch: Batch, points: Floats, space: Space) -> tuple[Floats, Floats]:
-    """Each player's gradient and information, averaged over (point, player, parameter)."""
+def average_derivatives(
+    batch: Batch, means: Floats, covariances: Floats, space: Space, precision: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Each player's gradient and information averaged over a posterior N(m, V), and the likelihood's skew.
+
+    A population variance Σⱼⱼ widens V by uuᵀ, with u = VΣ⁻¹eⱼ. That changes the averaged gradient by
+    −½ (∂H/∂u) u, which is the skew, as (player, j, parameter).
+    """
+    points = sigma_points(means, covariances)
     found = derivatives_at(batch, points, space, np.full(len(points), NO_FOLD))
-    return found.gradient.mean(axis=0), found.information.mean(axis=0)
+    along, bent = (points - means) @ precision, precision @ covariances @ found.information
+    skews = -0.5 * (along[..., None] * bent).mean(axis=0)
+    return found.gradient.mean(axis=0), found.information.mean(axis=0), skews

@@ -21,9 +21,9 @@ POOLINGS = ("partial", "none", "complete")
 ALL_DATA = np.array([NO_FOLD])
 # Maximum likelihood keeps this much of the prior, so that a direction without information is still solved.
 NO_PRIOR = 1e-12
-# What one more Newton step may promise: in the end, in a fold, and while the population is still moving.
+# What one more Newton step may promise: in the end, in a fold, and while the population still moves.
 EXACT, HELD_OUT, ON_THE_WAY = 1e-11, 1e-5, 1e-2
-# The population has settled when a round moves no mean by this many SDs over players, nor an SD by this share.
+# The population has settled when a round moves no mean, and no SD, by this many SDs over players.
 SETTLED = 0.01
 MOST_ROUNDS, MOST_SMOOTHINGS = 60, 25
 # Updates of the population in a round. Late rounds make one, which stops a swing between two states.
@@ -31,7 +31,7 @@ UPDATES, EARLY_ROUNDS = 6, 8
 
 
 class Estimates(NamedTuple):
-    """A fit to all the data. The coefficients' error is `bread` · (Σ xᵢ ⊗ `scores`ᵢ + the prior's part)."""
+    """A fit to all the data. The coefficients' error is `bread` · (Σ xᵢ ⊗ `scores`ᵢ + the rest)."""
 
     coefficients: Floats  # (column of x, parameter)
     spread: Floats  # the covariance over players
@@ -39,7 +39,7 @@ class Estimates(NamedTuple):
     player_covariances: Floats
     scores: Floats  # (player, parameter)
     bread: Floats
-    prior_weight: float
+    other_error: Floats  # the covariance of the rest: the weak priors, and the estimated spread
     converged: Bools  # for each player
     settled: bool
     seeds: Floats
@@ -134,7 +134,7 @@ class Fitter:
             player_covariances=covariances,
             scores=residuals,
             bread=np.kron(inverse, np.eye(self.size)),
-            prior_weight=0.0,
+            other_error=np.zeros((coefficients.size, coefficients.size)),
             converged=found.converged,
             settled=True,
             seeds=seeds,
@@ -160,9 +160,7 @@ class Fitter:
             found = self._highest(tries, len(folds))
             for fold in list(moving):
                 own, before = found.take(fold), normals[fold]
-                players = population.quadratics(
-                    own.parameters, own.gradient, own.information, before.covariance
-                )
+                players = population.Quadratics(own.parameters, own.gradient, own.information)
                 normals[fold] = population.learn_population(
                     players, self.x, before.covariance, SETTLED, updates
                 )
@@ -174,37 +172,35 @@ class Fitter:
 
     def _smooth(
         self, found: Peaks, normal: population.Normal
-    ) -> tuple[population.Normal, population.Solution, bool]:
+    ) -> tuple[population.Normal, population.Solution, Floats, bool]:
         """Take each player's derivatives averaged over their posterior, instead of at its peak.
 
         A peak is off centre where the likelihood is skewed, as a lapse's or a large weight's is. That bias
         does not shrink with more players, and so would outgrow the intervals.
         """
-        players = population.quadratics(
-            found.parameters, found.gradient, found.information, normal.covariance
-        )
-        solution = population.solve(players, self.x, normal.covariance)
-        work = partial(peaks.average_derivatives, space=self.space)
-        share, moved = 0.7, np.inf
+        players = population.Quadratics(found.parameters, found.gradient, found.information)
+        solution, share, moved = population.solve(players, self.x, normal.covariance), 0.7, np.inf
         for _ in range(MOST_SMOOTHINGS):
-            points = population.sigma_points(solution.player_means, solution.player_covariances)
-            averages = self.workers.map(work, self.batches, self._by_batch(points, 1), what="Refining")
-            gradient, information = (np.concatenate(parts) for parts in zip(*averages, strict=True))
-            averaged = population.quadratics(solution.player_means, gradient, information, normal.covariance)
-            players, before = population.blend(players, averaged, solution, share), normal
+            work = partial(
+                peaks.average_derivatives, space=self.space, precision=np.linalg.inv(normal.covariance)
+            )
+            posteriors = self._by_batch(solution.player_means), self._by_batch(solution.player_covariances)
+            averages = self.workers.map(work, self.batches, *posteriors, what="Refining")
+            gradient, information, skews = (np.concatenate(parts) for parts in zip(*averages, strict=True))
+            players, before = population.blend(players, solution, gradient, information, share), normal
             normal = population.learn_population(players, self.x, normal.covariance, SETTLED, UPDATES)
             solution = population.solve(players, self.x, normal.covariance)
             moved_before, moved = moved, _moved(before, normal)
+            if moved < 2 * SETTLED:
+                break
             if moved > moved_before:
                 share *= 0.7
-            if moved < 2 * SETTLED:
-                return normal, solution, True
-        return normal, solution, False
+        return normal, solution, skews, moved < 2 * SETTLED
 
     def _partial(self, seeds: Floats) -> Estimates:
         weak = population.Normal(np.zeros((self.x.shape[1], self.size)), np.eye(self.size))
         tries, (normal,), _ = self._alternate(ALL_DATA, self._by_batch(seeds), [weak])
-        normal, solution, settled = self._smooth(self._highest(tries, 1).take(0), normal)
+        normal, solution, skews, settled = self._smooth(self._highest(tries, 1).take(0), normal)
         found = self._highest(self._climb_under(tries, ALL_DATA, [normal], EXACT), 1).take(0)
         precision = np.linalg.inv(normal.covariance)
         return Estimates(
@@ -212,9 +208,10 @@ class Fitter:
             spread=normal.covariance,
             players=found.parameters,
             player_covariances=positive_inverse(found.information + precision),
-            scores=(solution.player_means - self.x @ normal.coefficients) @ precision,
+            scores=solution.scores,
             bread=solution.uncertainty,
-            prior_weight=1.0,
+            other_error=np.eye(len(solution.uncertainty))
+            + population.error_from_spread(solution, self.x, normal.covariance, skews),
             converged=found.converged,
             settled=settled,
             seeds=seeds,
@@ -263,7 +260,7 @@ class Fitter:
             player_covariances=np.einsum("na,nb,aibj->nij", self.x, self.x, blocks),
             scores=np.concatenate([own.gradient[0] for own in self._players_at(found.parameters, ALL_DATA)]),
             bread=bread,
-            prior_weight=self.prior_weight,
+            other_error=self.prior_weight * np.eye(len(bread)),
             converged=np.full(players, found.converged),
             settled=True,
             seeds=seeds,

@@ -13,7 +13,9 @@ def _with_groups(table):
 @pytest.fixture(scope="session")
 def board_table():
     rng = np.random.default_rng(0)
-    return _with_groups(simulated.play_boards(simulated.draw_players(simulated.ON_BOARDS, 8, rng), rng, 4, 12))
+    return _with_groups(
+        simulated.play_boards(simulated.draw_players(simulated.ON_BOARDS, 8, rng), rng, 4, 12)
+    )
 
 
 @pytest.fixture(scope="session")

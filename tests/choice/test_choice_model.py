@@ -27,12 +27,16 @@ def test_estimates_match_mlogit():
     ds = dst.read_decisions(table, choice="arm", offered=offered)
     found = dst.choice_model("choice ~ option + repeat + times_chosen + repeat:iteration", ds, **LIKELIHOOD)
     expected = pd.read_csv(REFERENCE / "choice_mlogit.csv", index_col="term")
-    np.testing.assert_allclose(found.tidy().set_index("term").loc[expected.index, expected.columns], expected, atol=1e-5)
+    np.testing.assert_allclose(
+        found.tidy().set_index("term").loc[expected.index, expected.columns], expected, atol=1e-5
+    )
 
 
 def test_two_arms_are_a_logistic_regression():
     rng = np.random.default_rng(0)
-    ds = simulated.read(simulated.play_bandits(simulated.draw_players(simulated.ON_BANDITS, 4, rng), rng, arms=2))
+    ds = simulated.read(
+        simulated.play_bandits(simulated.draw_players(simulated.ON_BANDITS, 4, rng), rng, arms=2)
+    )
     settings = LIKELIHOOD | {"fixed": {"lapse": 0, "error_sd": 0.5}}
     found = dst.choice_model("choice ~ option + mean + sd", ds, learner=dst.MeanTracker(), **settings)
     gaps = dst.beliefs(ds, dst.MeanTracker(), error_sd=0.5).diff("option").squeeze("option", drop=True)
@@ -46,10 +50,15 @@ def test_the_population_and_its_players_are_recovered():
     rng = np.random.default_rng(3)
     players = simulated.draw_players(simulated.ON_BOARDS, 30, rng)
     players.loc[15:, "sd"] += 2
-    table = simulated.play_boards(players, rng).assign(group=lambda rows: np.where(rows["user"] < "p00015", "a", "b"))
+    table = simulated.play_boards(players, rng).assign(
+        group=lambda rows: np.where(rows["user"] < "p00015", "a", "b")
+    )
     found = dst.choice_model(simulated.BOARD_FORMULA, simulated.read(table), between="~ group", **GP)
     terms = found.tidy(level=0.999).set_index("term")
-    truth = {name: mean for name, (mean, _) in simulated.ON_BOARDS.items()} | {"sd:groupb": 2, "beta:groupb": 2 / 12}
+    truth = {name: mean for name, (mean, _) in simulated.ON_BOARDS.items()} | {
+        "sd:groupb": 2,
+        "beta:groupb": 2 / 12,
+    }
     for name, value in truth.items():
         assert terms.loc[name, "conf_low"] < value < terms.loc[name, "conf_high"]
     assert terms.loc["beta:groupb", "p_value"] < 0.01
@@ -69,7 +78,9 @@ def test_ratios_differences_are_those_of_the_groups(fit):
     beta = fit.by_group().query("parameter == 'beta'").set_index(["group", "half"])["estimate"]
     terms = fit.tidy().set_index("term")["estimate"]
     assert terms["beta:groupb"] == pytest.approx(beta["b", "x"] - beta["a", "x"])
-    assert terms["beta:groupb:halfy"] == pytest.approx(beta["b", "y"] - beta["b", "x"] - beta["a", "y"] + beta["a", "x"])
+    assert terms["beta:groupb:halfy"] == pytest.approx(
+        beta["b", "y"] - beta["b", "x"] - beta["a", "y"] + beta["a", "x"]
+    )
     assert fit.population.means.loc["groupb", ("halfy", "sd")] == pytest.approx(terms["sd:groupb:halfy"])
     players = fit.by_user(level=0.9)
     assert len(players) == 16
@@ -93,18 +104,24 @@ def test_results_do_not_depend_on_workers_or_on_what_is_kept(bandit, monkeypatch
     one = dst.choice_model("choice ~ mean", bandit, learner=dst.DeltaRule(), workers=1)
     monkeypatch.setattr(batches, "KEPT_BYTES", 0)
     with ThreadPoolExecutor(3) as executor:
-        pd.testing.assert_frame_equal(one.refit(bandit, executor=executor).tidy(), one.tidy(), check_exact=True)
+        pd.testing.assert_frame_equal(
+            one.refit(bandit, executor=executor).tidy(), one.tidy(), check_exact=True
+        )
 
 
 def test_units_and_direction_do_not_matter(bandit_table):
-    plain = dst.choice_model("choice ~ mean + times_chosen", simulated.read(bandit_table), learner=dst.DeltaRule())
+    plain = dst.choice_model(
+        "choice ~ mean + times_chosen", simulated.read(bandit_table), learner=dst.DeltaRule()
+    )
     costs = simulated.read(bandit_table.assign(score=7 - 1e3 * bandit_table["score"]), maximize=False)
     other = dst.choice_model("choice ~ mean + I(times_chosen * 1e6)", costs, learner=dst.DeltaRule())
     assert other.loglik == pytest.approx(plain.loglik)
 
 
 def test_a_reach_limits_the_options_and_given_rows_are_not_modelled():
-    game = pd.DataFrame({"user": "a", "iteration": [1, 2, 3, 4], "x": [0, 1, 1, 1], "y": [0, 0, 0, 1], "score": 1})
+    game = pd.DataFrame(
+        {"user": "a", "iteration": [1, 2, 3, 4], "x": [0, 1, 1, 1], "y": [0, 0, 0, 1], "score": 1}
+    )
     ds = simulated.read(game, reach=1, given=2)
     found = dst.choice_model("choice ~ visited", ds, fixed={"visited": np.log(2), "lapse": 0})
     np.testing.assert_allclose(found.by_decision()["loss"], -np.log([2 / 6, 1 / 6]))
@@ -147,7 +164,9 @@ def test_terms_that_cannot_be_estimated_are_named(board):
 def test_a_likelihood_without_a_peak_is_noted(bandit_table):
     table = bandit_table.assign(arm=bandit_table["arm"].where(bandit_table["user"] != "p00002", "a"))
     with pytest.warns(dst.DecisionStatsWarning, match="no peak.*repeat.*p00002"):
-        dst.choice_model("choice ~ repeat", simulated.read(table), pooling="none", prior=False, fixed={"lapse": 0})
+        dst.choice_model(
+            "choice ~ repeat", simulated.read(table), pooling="none", prior=False, fixed={"lapse": 0}
+        )
 
 
 def test_a_choice_that_was_not_offered_names_its_row(bandit):
@@ -182,7 +201,9 @@ def test_mistakes_are_explained(board, formula, settings, message):
 
 def test_a_column_of_the_study_may_not_clash(board_table):
     with pytest.raises(dst.FormulaError, match="Rename"):
-        dst.choice_model("choice ~ visited", simulated.read(board_table.assign(visited=board_table["x"] * 0.5)))
+        dst.choice_model(
+            "choice ~ visited", simulated.read(board_table.assign(visited=board_table["x"] * 0.5))
+        )
 
 
 def test_plots_show_players_and_layers(fit, bandit):

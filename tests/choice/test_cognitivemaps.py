@@ -40,7 +40,9 @@ def authors_loss(ds, row):
     if row.model == "RBF":
         found = dst.beliefs(game, dst.GaussianProcess(), length_scale=row.length_scale, score_range=(0, 100))
     else:
-        found = dst.beliefs(game, dst.MeanTracker(prior_variance=5), error_sd=row.error_sd, score_range=(0, 100))
+        found = dst.beliefs(
+            game, dst.MeanTracker(prior_variance=5), error_sd=row.error_sd, score_range=(0, 100)
+        )
     utility = (found["mean"].to_numpy() + row.beta * found["sd"].to_numpy())[0, 0, 1:]
     p = special.softmax(np.where(utility < 0, 1e-4, utility) / row.tau, axis=1)
     tile = (game["location"].to_numpy()[0, 0, 1:] @ [8, 1]).astype(int)
@@ -49,12 +51,16 @@ def authors_loss(ds, row):
 
 @pytest.mark.parametrize(("model", "share"), [("RBF", 0.85), ("BMT", 0.95)])
 def test_beliefs_give_the_authors_losses(study, published, model, share):
-    rows = published[published["id"].astype(str).isin(study["user"].values) & (published["model"] == model)][::4]
+    rows = published[published["id"].astype(str).isin(study["user"].values) & (published["model"] == model)][
+        ::4
+    ]
     gaps = np.abs([authors_loss(study, row) - row.loss for row in rows.itertuples()])
     assert (gaps < 0.1).mean() >= share
 
 
-@pytest.mark.parametrize(("context", "expected", "digits"), [("Conceptual", 0.99704, 5), ("Spatial", 0.9999959, 7)])
+@pytest.mark.parametrize(
+    ("context", "expected", "digits"), [("Conceptual", 0.99704, 5), ("Spatial", 0.9999959, 7)]
+)
 def test_the_authors_exceedance_probabilities(published, context, expected, digits):
     losses = published[published["context"] == context].pivot_table("loss", "id", "model", "sum")
     assert round(protected_exceedance(-losses[["RBF", "BMT"]].to_numpy()).protected[0], digits) == expected

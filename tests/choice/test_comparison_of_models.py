@@ -8,13 +8,20 @@ from benchmarks import simulated_choices as simulated
 
 @pytest.mark.parametrize("pooling", ["none", "complete", "partial"])
 def test_a_fold_is_predicted_by_a_fit_without_it(bandit, pooling):
-    settings = {"learner": dst.DeltaRule(), "pooling": pooling, "prior": {"mean": (0, 10)}, "fixed": {"lapse": 0.02}}
+    settings = {
+        "learner": dst.DeltaRule(),
+        "pooling": pooling,
+        "prior": {"mean": (0, 10)},
+        "fixed": {"lapse": 0.02},
+    }
     fit = dst.choice_model("choice ~ mean", bandit, **settings)
     held_out = dst.cross_validate(fit).losses.query("fold == 1")
     predicted = fit.refit(bandit.isel(function=slice(1, None))).predict(bandit.isel(function=[0]))
     expected = -np.log(predicted.where(predicted["option"] == bandit["choice"]).max("option")).sum()
     # Folds leave out the smoothing of a partially pooled population.
-    assert held_out["loss"].sum() == pytest.approx(float(expected), rel=2e-3 if pooling == "partial" else 1e-4)
+    assert held_out["loss"].sum() == pytest.approx(
+        float(expected), rel=2e-3 if pooling == "partial" else 1e-4
+    )
 
 
 def test_a_fold_never_sees_its_own_choices(bandit_table):
@@ -22,8 +29,9 @@ def test_a_fold_never_sees_its_own_choices(bandit_table):
     table = bandit_table.copy()
     table.loc[(table["function"] == 0) & (table["iteration"] > 1), "arm"] = "b"
     first, second = (
-        dst.cross_validate(dst.choice_model("choice ~ option", simulated.read(rows), fixed={"lapse": 0}))
-        .losses.query("fold == 1 and iteration == 1")["loss"]
+        dst.cross_validate(
+            dst.choice_model("choice ~ option", simulated.read(rows), fixed={"lapse": 0})
+        ).losses.query("fold == 1 and iteration == 1")["loss"]
         for rows in (bandit_table, table)
     )
     np.testing.assert_allclose(first, second, atol=0.01)
@@ -56,7 +64,10 @@ def test_the_true_model_wins_on_the_shared_decisions(bandit):
 
 def test_models_of_different_data_are_refused(bandit, bandit_table):
     other = simulated.read(bandit_table.assign(arm=np.roll(bandit_table["arm"], 1)))
-    fits = {name: dst.choice_model("choice ~ repeat", ds, pooling="complete") for name, ds in [("a", bandit), ("b", other)]}
+    fits = {
+        name: dst.choice_model("choice ~ repeat", ds, pooling="complete")
+        for name, ds in [("a", bandit), ("b", other)]
+    }
     with pytest.raises(dst.DataError, match="same data"):
         dst.compare_models(fits)
     with pytest.raises(dst.DataError, match="two or more"):

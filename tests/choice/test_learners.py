@@ -36,7 +36,9 @@ def test_the_process_matches_scikit_learn(field_table, settings, name, kernel):
     options = np.column_stack([found["x"], found["y"]])
     mean, sd = process.predict(options / 10, return_std=True)
     np.testing.assert_allclose([found["mean"], found["sd"]], [mean, sd], atol=1e-8)
-    assert np.linalg.norm(options - seen[["x", "y"]].to_numpy()[-1], axis=1).max() <= settings.get("reach", 15)
+    assert np.linalg.norm(options - seen[["x", "y"]].to_numpy()[-1], axis=1).max() <= settings.get(
+        "reach", 15
+    )
 
 
 def test_the_tracker_is_a_kalman_filter():
@@ -67,7 +69,11 @@ def test_a_learner_of_ones_own_fits_like_the_built_in(bandit, score_range):
 def test_derived_beliefs_follow_their_definitions(board, board_table):
     weights = {"ei": 3, "pi": -1, "thompson": 20, "lapse": 0, "length_scale": 1.5}
     fit = dst.choice_model(
-        "choice ~ ei + pi + thompson", board, learner=dst.GaussianProcess(), fixed=weights, score_range=(0, 100)
+        "choice ~ ei + pi + thompson",
+        board,
+        learner=dst.GaussianProcess(),
+        fixed=weights,
+        score_range=(0, 100),
     )
     found = fit.decision("p00000", 0, 6)
     gain = found["mean"] - (board_table["score"][:5].max() / 100 - 0.5)
@@ -86,7 +92,9 @@ def test_derived_beliefs_follow_their_definitions(board, board_table):
     ],
 )
 def test_derivatives_match_finite_differences(board, formula, learner):
-    study = dst.choice_model(f"choice ~ {formula}", board.isel(user=[0]), learner=learner, within="~ half").study
+    study = dst.choice_model(
+        f"choice ~ {formula}", board.isel(user=[0]), learner=learner, within="~ half"
+    ).study
     (batch,), size = study.batches(), 2 * len(study.space.free)
     steps = 1e-4 * np.vstack([np.zeros(size), np.eye(size), -np.eye(size)])
     points, player = 0.1 * np.random.default_rng(0).normal(size=size) + steps, np.zeros(len(steps), int)

@@ -1,8 +1,8 @@
 """A normal population of players, learnt from a quadratic approximation to each one's log-likelihood.
 
-Player i has θᵢ ~ N(Bᵀxᵢ, Σ) and ℓᵢ(θ) ≈ hᵢᵀθ − ½ θᵀHᵢθ. That is a linear mixed model, which is solved
-without another look at the decisions; alternating it with the search for each player's peak has the fixed
-point of Laplace's approximation and EM, and needs far fewer rounds.
+Player i has θᵢ ~ N(Bᵀxᵢ, Σ) and ℓᵢ(θ) ≈ gᵢᵀ(θ − aᵢ) − ½ (θ − aᵢ)ᵀHᵢ(θ − aᵢ). That is a linear mixed model,
+which is solved without another look at the decisions; alternating it with the search for each player's peak
+has the fixed point of Laplace's approximation and EM, and needs far fewer rounds.
 
 Parameters are in units of their weak priors, so B has the prior N(0, I). Σ has the density
 |Σ|^½ · exp(−½ tr Σ) · |R|^(ν/2), with R its correlations and ν its size: that keeps an SD off 0 and below
@@ -12,18 +12,23 @@ the weak prior's where the data say little, and lets few players claim only weak
 from typing import NamedTuple
 
 import numpy as np
+from scipy import linalg
 
 from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.choice.newton import times
 
 # The approximations hold only near where they were made, so a variance grows at most this much on them.
 MOST_GROWTH = 1.5
+# A log-likelihood may curve upward, which widens a posterior and weakens the evidence on B. It may cancel
+# this share of the population's precision, and all players together this share of the others' evidence.
+MOST_CONVEX, MOST_CANCELLED = 0.5, 0.85
 
 
 class Quadratics(NamedTuple):
-    """Each player's h and H."""
+    """Each player's a, g and H."""
 
-    linear: Floats
+    at: Floats
+    gradient: Floats
     information: Floats
 
 
@@ -41,16 +46,8 @@ class Solution(NamedTuple):
     uncertainty: Floats  # the covariance of B, flattened
     player_means: Floats
     player_covariances: Floats
+    scores: Floats  # Σ⁻¹(mᵢ − μᵢ)
     weights: Floats  # Wᵢ = (Hᵢ⁻¹ + Σ)⁻¹
-
-
-def quadratics(at: Floats, gradient: Floats, information: Floats, covariance: Floats) -> Quadratics:
-    """The approximation with this gradient at each point. A convex direction counts as flat."""
-    root = np.linalg.cholesky(covariance)
-    values, vectors = np.linalg.eigh(root.T @ information @ root)
-    directions = np.linalg.inv(root).T @ vectors
-    concave = (directions * np.maximum(values, 0)[:, None, :]) @ directions.transpose(0, 2, 1)
-    return Quadratics(gradient + times(concave, at), concave)
 
 
 def summed_information(x: Floats, matrices: Floats) -> Floats:
@@ -61,17 +58,33 @@ def summed_information(x: Floats, matrices: Floats) -> Floats:
     return total.transpose(0, 2, 1, 3).reshape(columns * size, columns * size)
 
 
+def _weights(information: Floats, x: Floats, covariance: Floats) -> Floats:
+    """Wᵢ = Σ⁻¹ − Σ⁻¹(Hᵢ + Σ⁻¹)⁻¹Σ⁻¹, which is λ/(1 + λ) along each eigenvector of Hᵢ where Σ is I."""
+    root = np.linalg.cholesky(covariance)
+    values, vectors = np.linalg.eigh(root.T @ information @ root)
+    values, directions = np.maximum(values, -MOST_CONVEX), np.linalg.inv(root).T @ vectors
+    shares = (values / (1 + values))[:, None, :]
+    concave, convex = (
+        (directions * np.maximum(part, 0)) @ directions.transpose(0, 2, 1) for part in (shares, -shares)
+    )
+    evidence = summed_information(x, concave) + np.eye(x.shape[1] * len(root))
+    cancelled = linalg.eigvalsh(summed_information(x, convex), evidence).max()
+    return concave - convex * MOST_CANCELLED / max(cancelled, MOST_CANCELLED)
+
+
 def solve(players: Quadratics, x: Floats, covariance: Floats) -> Solution:
-    """Generalised least squares for B, then each player's N(mᵢ, Vᵢ): Vᵢ = (Hᵢ + Σ⁻¹)⁻¹, mᵢ = Vᵢ(hᵢ + Σ⁻¹μᵢ)."""
-    precision = np.linalg.inv(covariance)
-    spreads = np.linalg.inv(players.information + precision)
-    weights = players.information @ spreads @ precision
+    """Generalised least squares for B, then each player's posterior N(mᵢ, Vᵢ):
+
+    Vᵢ = Σ − ΣWᵢΣ,   Σ⁻¹(mᵢ − μᵢ) = Σ⁻¹Vᵢgᵢ + Wᵢ(aᵢ − μᵢ).
+    """
+    weights = _weights(players.information, x, covariance)
     information = summed_information(x, weights)
     uncertainty = np.linalg.inv(information + np.eye(len(information)))
-    own = times(spreads, players.linear)
-    coefficients = (uncertainty @ (x.T @ own @ precision).ravel()).reshape(x.shape[1], -1)
-    means = own + times(spreads, x @ coefficients @ precision)
-    return Solution(coefficients, uncertainty, means, spreads, weights)
+    at_zero = players.gradient + times(weights, players.at - players.gradient @ covariance)
+    coefficients = (uncertainty @ (x.T @ at_zero).ravel()).reshape(x.shape[1], -1)
+    scores = at_zero - times(weights, x @ coefficients)
+    means, spreads = x @ coefficients + scores @ covariance, covariance - covariance @ weights @ covariance
+    return Solution(coefficients, uncertainty, means, spreads, scores, weights)
 
 
 def learn_population(
@@ -94,7 +107,8 @@ def learn_population(
         scatter = deviations.T @ deviations + (1 + size) * covariance
         weight = (found.weights - found.weights @ of_means @ found.weights).sum(axis=0)
         weight += np.diag(1 + size / np.diag(covariance))
-        root = np.linalg.cholesky((weight + weight.T) / 2)
+        values, vectors = linalg.eigh(weight, np.linalg.inv(covariance))
+        root = np.linalg.solve(covariance, vectors) * np.sqrt(np.maximum(values, 1.0))  # A, kept positive
         values, vectors = np.linalg.eigh(root.T @ scatter @ root)
         half = np.linalg.solve(root.T, vectors * values**0.25)
         solved = half @ half.T
@@ -106,15 +120,27 @@ def learn_population(
     return Normal(solve(players, x, covariance).coefficients, covariance)
 
 
-def blend(old: Quadratics, new: Quadratics, at: Solution, share: float) -> Quadratics:
-    """Move this share of the way, or less for a player whose mean would move by over a posterior SD."""
-    pull = (new.linear - old.linear) - times(new.information - old.information, at.player_means)
-    sds_moved = np.sqrt((times(at.player_covariances, pull) * pull).sum(axis=1))
+def blend(
+    old: Quadratics, solution: Solution, gradient: Floats, information: Floats, share: float
+) -> Quadratics:
+    """Move this share of the way to new derivatives at the players' means, but no mean by over an SD."""
+    pull = gradient - solution.scores
+    sds_moved = np.sqrt((times(solution.player_covariances, pull) * pull).sum(axis=1))
     own = share / np.maximum(share * sds_moved, 1)
-    return Quadratics(
-        old.linear + own[:, None] * (new.linear - old.linear),
-        old.information + own[:, None, None] * (new.information - old.information),
-    )
+    information = old.information + own[:, None, None] * (information - old.information)
+    return Quadratics(solution.player_means, solution.scores + own[:, None] * pull, information)
+
+
+def error_from_spread(solution: Solution, x: Floats, covariance: Floats, skews: Floats) -> Floats:
+    """The covariance that B's equation gains because each variance Σⱼⱼ is itself estimated.
+
+    A skewed likelihood ties a mean to its variance: rare lapses, say, fix mostly μ + σ²/2. `skews` has, for
+    each player and j, how the averaged gradient changes with Σⱼⱼ, and Var(Σⱼⱼ) ≈ 2 / (Σ Wⱼⱼ² + Σⱼⱼ⁻²).
+    """
+    passed_on = skews - skews @ covariance @ solution.weights
+    slopes = np.einsum("na,njp->jap", x, passed_on).reshape(len(covariance), -1)
+    evidence = (np.diagonal(solution.weights, axis1=1, axis2=2) ** 2).sum(axis=0) + np.diag(covariance) ** -2
+    return slopes.T * (2 / evidence) @ slopes
 
 
 def change_of_spread(before: Floats, after: Floats) -> float:
@@ -132,6 +158,6 @@ def sigma_points(means: Floats, covariances: Floats) -> Floats:
     centres = np.arange(size) + 0.5
     directions = np.sqrt(2) * np.cos(np.pi * np.outer(centres, centres) / size)
     values, vectors = np.linalg.eigh(covariances)
-    roots = (vectors * np.sqrt(values)[:, None, :]) @ vectors.transpose(0, 2, 1)
+    roots = (vectors * np.sqrt(np.abs(values))[:, None, :]) @ vectors.transpose(0, 2, 1)
     offsets = (roots @ directions).transpose(2, 0, 1)
     return means + np.concatenate([offsets, -offsets])
