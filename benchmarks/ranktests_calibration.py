@@ -47,6 +47,8 @@ def designs():
     yield "2 groups; the smaller plays longer", simulated_study, each(between=0.4, lengths="by group"), {}
     for name, sizes in SIZES.items():
         for rows, spread in (("one", 1), ("one", SPREAD), ("games", SPREAD)):
+            if spread == 1 and "unequal" in name:
+                continue
             settings = [{"sizes": own, "rows": rows, "spread": spread} for own in sizes]
             yield f"{name}; {rows}; spread {spread}", simulated_groups, settings, {}
     for name, shares in SHARES.items():
@@ -92,9 +94,9 @@ def figures(rng, count, simulate, design, settings):
     }
 
 
-def main(count):
+def main(count, only=slice(None)):
     print(f"| design | rejects | worst pair | covers | power |, in % for {PLAYERS} players")
-    for number, (name, simulate, by_size, settings) in enumerate(designs()):
+    for number, (name, simulate, by_size, settings) in list(enumerate(designs()))[only]:
         rng = np.random.default_rng(number)
         found = pd.DataFrame([figures(rng, count, simulate, design, settings) for design in by_size])
         cells = (", ".join(f"{100 * share:.1f}" for share in found[column]) for column in found)

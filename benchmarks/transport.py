@@ -7,6 +7,7 @@ import numpy as np
 import ot
 from scipy.stats import wasserstein_distance
 from sklearn.cluster import KMeans
+from sklearn.metrics import silhouette_samples
 
 import decisionstats as dst
 from benchmarks.harness import compare, peak_megabytes, seconds
@@ -45,11 +46,13 @@ def gridded_kmeans(shares, k):
     """The usual approximation: Euclidean k-means on 100 quantiles of each histogram."""
     levels = (np.arange(100) + 0.5) / 100
     quantiles = np.array([np.searchsorted(cdf, levels) for cdf in shares.cumsum(axis=1)], dtype=float)
-    KMeans(k, n_init=10, random_state=0).fit(quantiles)
+    return quantiles, KMeans(k, n_init=10, random_state=0).fit(quantiles).labels_
 
 
 def row(job, ours, alternative, theirs, *arguments):
-    compare(job, seconds(lambda: ours(*arguments)), alternative, seconds(lambda: theirs(*arguments), 2))
+    repeats = 30 if len(arguments[0]) < 100 else 2
+    times = [seconds(lambda work=work: work(*arguments), repeats) for work in (ours, theirs)]
+    compare(job, times[0], alternative, times[1])
 
 
 def main():
@@ -70,6 +73,19 @@ def main():
     )
     job = "barycentre of 200 histograms"
     row(job, dst.wasserstein_barycenter, "POT lp.barycenter", pot_barycenter, simulated_shares(200))
+    study = dst.load_dataset("search_simulated")
+    for bins in (10, 100, 1_000):
+        found = dst.histograms(study, "score", of="user", bins=bins)
+        took = seconds(lambda found=found: dst.wasserstein_clusters(found, rng=0).summary())
+        print(f"39 players in {bins:,} bins, with k chosen, stability and the p-value: {took:.3g} s")
+    row(
+        "k-means with silhouettes, 39 histograms",
+        lambda shares, k: dst.wasserstein_clusters(shares, k, rng=0).tidy(),
+        "scikit-learn on 100 quantiles (approximate)",
+        lambda shares, k: silhouette_samples(*gridded_kmeans(shares, k)),
+        simulated_shares(39),
+        3,
+    )
     for count in (39, 100_000):
         row(
             f"k-means, {count:,} histograms",

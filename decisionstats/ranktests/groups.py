@@ -8,7 +8,12 @@ import numpy as np
 from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.ranks.beyond_baseline import adjusted_superiority, label_residuals
 from decisionstats._numerics.ranks.midranks import Ranked, rank, renumber, varies_within
-from decisionstats._numerics.ranks.player_permutation import Tested, permutation_test, sign_flip_test
+from decisionstats._numerics.ranks.player_permutation import (
+    Tested,
+    is_balanced,
+    permutation_test,
+    sign_flip_test,
+)
 from decisionstats._numerics.ranks.superiority import least_p_value, superiority, superiority_interval
 from decisionstats._numerics.student import t_margin, t_p_value
 from decisionstats.results import counted
@@ -129,8 +134,12 @@ class Comparison:
         data, tested, remarks = self._resampled(sample, {1: self.names[0], 0: self.names[1]})
         effect, statistic = self._effect(data), float(tested.linear[0])
         p_value, notes = tested.p_value, [remarks["note"], effect["note"]]
-        if not varies_within(data.groups, data.players).any():
+        is_between = not varies_within(data.groups, data.players).any()
+        flips_single_rows = remarks["scheme"] == "sign flips" and len(data.cell_players) == len(data.values)
+        # In these designs p and the superiority are about the same effect.
+        if is_between or flips_single_rows or is_balanced(data):
             p_value = max(p_value, least_p_value(effect["superiority"], effect.get("std_error", np.nan)))
+        if is_between:
             in_group = len(renumber(data.players[data.groups == 1])[0])
             fewer, more = sorted((in_group, data.players.max() + 1 - in_group))
             if fewer < SMALL_GROUP and more > 2 * fewer:
@@ -161,10 +170,12 @@ class Comparison:
         """The rows that count, their test, and its `scheme` and `note`."""
         data = self._where_groups_meet(sample)
         in_several = varies_within(data.groups, data.players)
-        # With several rows in one stratum, a player's labels do not line up with another's responses.
-        flips = in_several.any() and len(data.cell_players) < len(data.values)
+        has_repeats = len(data.cell_players) < len(data.values)
+        # Permuted labels test whether they are related to the response at all, which is what the plain test
+        # of Pareto labels asks. Flips test the mean effect, and so allow for players who differ in theirs.
+        flips = in_several.any() and (has_repeats or not self.is_pareto)
         paired, singles = in_several.sum(), np.count_nonzero(~in_several)
-        pairs_decide = bool(flips and paired >= min(singles, LEAST_PAIRS) and paired > 1)
+        pairs_decide = bool(has_repeats and paired > 1 and paired >= min(singles, LEAST_PAIRS))
         note = ""
         if pairs_decide and singles:
             whole = Sample(data.values, data.groups, data.players, data.strata)
@@ -175,9 +186,7 @@ class Comparison:
         if flips:
             tested = sign_flip_test(data, self.permutations, rng, paired=pairs_decide)
         else:
-            # The plain test of Pareto labels asks whether they are related to the response in any way.
-            robust = not (self.is_pareto and in_several.any())
-            tested = permutation_test(data, self.permutations, rng, robust=robust)
+            tested = permutation_test(data, self.permutations, rng, robust=not in_several.any())
         return data, tested, {"scheme": "sign flips" if flips else "permutations", "note": note}
 
     def _where_groups_meet(self, sample: Sample) -> Ranked:

@@ -175,7 +175,9 @@ class SeveralGroupsRankTest(RankTest):
             pd.Series(names * len(table), name=table["term"][0]),
             pd.Series([_describe(own) for row in self.samples for own in row], name="mean (SD), n"),
         ]
-        overall = [table["n_players"].rename("players"), table["statistic"].rename("H"), table["df"]]
+        overall = [table["n_players"].rename("players"), table["statistic"].rename("H")]
+        if self.comparison.method == "pooled":
+            overall.append(table["df"])
         return [
             format_table(pd.concat([groups, *described], axis=1)),
             "All groups\n" + self._formatted(table, overall),

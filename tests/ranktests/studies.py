@@ -85,7 +85,8 @@ def simulated_conditions(rng, players, shares, spread=1.0, order="mixed", effect
         data = simulated_study(rng, players, trend=0)
         data["group"] = rng.choice(len(shares), len(data), p=shares)
     else:
-        data = simulated_study(rng, players, len(shares), trend=0).rename(columns={"function": "group"})
+        data = simulated_study(rng, players, len(shares), trend=0)
+        data["group"] = data.pop("function")
         data["y"] -= data["group"]
         if order == "paired":
             data = data[(data["iteration"] == 1) & (rng.random(len(data)) > 0.1)]

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import mannwhitneyu
+from scipy.stats import mannwhitneyu, norm
 
 import decisionstats as dst
 from tests.ranktests.studies import simulated_studies, simulated_study, true_superiority
@@ -76,15 +76,17 @@ def test_p_matches_all_permutations_of_whole_players(between):
     assert row.p_value == pytest.approx(np.mean(abs(null) >= abs(null[0]) - 1e-9), abs=0.005)
 
 
-def test_paired_rows_match_all_sign_flips():
+def test_paired_rows_take_the_larger_p_of_all_sign_flips_and_the_score_test():
     rng = np.random.default_rng(3)
     y = rng.normal(size=(9, 1)) + rng.normal(size=(9, 2)) + [0, 0.7]
     data = pd.DataFrame({"user": np.repeat(range(9), 2), "group": [0, 1] * 9, "y": y.ravel()})
     gains = np.diff(data["y"].rank().to_numpy().reshape(9, 2)).ravel()
     null = np.array(list(product((1, -1), repeat=9))) @ gains
-    assert one_row(data, permutations=99_999).p_value == pytest.approx(
-        np.mean(abs(null) >= abs(null[0])), abs=0.005
-    )
+    effect = counted_superiority(data, [])
+    variance = 8 * np.var([counted_superiority(data[data["user"] != user], []) for user in range(9)])
+    score = (effect - 0.5) / np.sqrt(variance / (4 * effect * (1 - effect)) / 1.1)
+    expected = max(np.mean(abs(null) >= abs(null[0])), 2 * norm.sf(abs(score)))
+    assert one_row(data, permutations=99_999).p_value == pytest.approx(expected, abs=0.005)
 
 
 def test_players_who_never_meet_are_not_exchanged():
@@ -100,7 +102,7 @@ def test_many_independent_rows_agree_with_mann_whitney():
 
 
 def test_very_long_games_sample_their_strata(monkeypatch):
-    data = simulated_study(np.random.default_rng(5), players=14, functions=130)
+    data = simulated_study(np.random.default_rng(5), players=14, functions=130, between=0.5)
     sampled = one_row(data).p_value
     monkeypatch.setattr("decisionstats._numerics.ranks.player_permutation.COVARIANCE_ROWS", 10**6)
     assert sampled == pytest.approx(one_row(data).p_value, abs=0.02)
@@ -116,8 +118,8 @@ def test_very_long_games_sample_their_strata(monkeypatch):
     ],
 )
 def test_null_studies_are_rejected_about_one_time_in_twenty(design):
-    data = simulated_studies(np.random.default_rng(6), 500, **design)
-    table = dst.rank_test("y ~ group", data, by="study", permutations=199, rng=0, workers=1).tidy()
+    data = simulated_studies(np.random.default_rng(6), 500, **design).rename(columns={"group": "pareto"})
+    table = dst.rank_test("y ~ pareto", data, by="study", permutations=199, rng=0, workers=1).tidy()
     assert 0.02 < (table["p_value"] <= 0.05).mean() < 0.08  # three standard errors
     assert 0.92 < ((table["conf_low"] < 0.5) & (table["conf_high"] > 0.5)).mean() < 0.99
 

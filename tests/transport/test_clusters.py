@@ -1,4 +1,6 @@
+import _thread
 import pickle
+import threading
 from itertools import product
 
 import numpy as np
@@ -156,3 +158,18 @@ def test_plots_and_summary():
     assert found.plot(kind="together").images[0].get_array()[:35, 35:].max() == 0
     with pytest.raises(dst.DataError, match="hierarchical"):
         dst.wasserstein_clusters(counts, 2).plot(kind="dendrogram")
+
+
+def test_ctrl_c_is_answered_while_kmeans_runs(monkeypatch):
+    released, finished = threading.Event(), threading.Event()
+
+    def deaf_kmeans(*_):
+        _thread.interrupt_main()
+        released.wait(30)
+        finished.set()
+
+    monkeypatch.setattr("decisionstats.transport.clusters.kmeans", deaf_kmeans)
+    with pytest.raises(KeyboardInterrupt):
+        dst.wasserstein_clusters(np.eye(3), 2)
+    assert not finished.is_set()
+    released.set()

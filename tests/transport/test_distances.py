@@ -81,3 +81,14 @@ def test_bad_settings():
         dst.wasserstein_distances(np.ones((10_001, 2)))
     with pytest.raises(dst.DataError, match="bins already"):
         dst.wasserstein_distances(dst.histograms([[1, 0]]), bins=[1, 2])
+
+
+@pytest.mark.parametrize("p", [1, 2])
+def test_many_sparse_bins_and_near_copies_match_sorted_samples(p):
+    rng = np.random.default_rng(1)
+    samples = np.sort(rng.integers(1_000, size=(20, 30)))
+    samples[1], samples[2] = samples[0], np.sort(samples[0] + (np.arange(30) == 0))
+    counts = [np.bincount(sample, minlength=1_001) for sample in samples]
+    expected = np.mean(np.abs(samples - samples[:, None]) ** p, axis=-1) ** (1 / p)
+    found = dst.wasserstein_distances(counts, p=p, bins=1e9 + np.arange(1_001))
+    np.testing.assert_allclose(found, expected, rtol=1e-10)

@@ -119,3 +119,59 @@ def test_plots_a_panel_each_or_one_image():
     figure.canvas.draw()
     assert [[bar.get_height() for bar in ax.patches] for ax in figure.axes] == [[1, 2], [4, 3]]
     assert dst.histograms(np.ones((500, 4))).plot().images[0].get_array().shape == (500, 4)
+
+
+@pytest.fixture
+def decisions():
+    user, function, iteration = np.indices((4, 3, 5)).reshape(3, -1)
+    score = np.random.default_rng(0).normal(size=60)
+    columns = {"user": user, "function": function, "iteration": iteration, "score": score}
+    return pd.DataFrame(columns).assign(group=np.where(user < 2, "a", "b"))
+
+
+def test_decisions_are_counted_across_functions(decisions):
+    edges = np.linspace(-3, 3, 7)
+    found = dst.histograms(decisions, "score", of="group", over=["user", "iteration"], bins=edges)
+    np.testing.assert_array_equal(
+        found, [np.histogram(half, edges)[0] for half in np.split(decisions["score"].values, 2)]
+    )
+
+
+def test_several_columns_name_the_histograms(decisions):
+    edges = np.linspace(-3, 3, 31)
+    found = dst.histograms(decisions, "score", of=["group", "function"], bins=edges)
+    alone = dst.histograms(decisions[decisions["group"] == "b"], "score", bins=edges)
+    np.testing.assert_array_equal(found.counts.sel({"group:function": "b:1"}), alone.counts.sel(function=1))
+    assert found.tidy().groupby(["group", "function"])["count"].sum().tolist() == [2] * 6
+    table = dst.wasserstein_clusters(found, 2, resamples=5, rng=0).tidy()
+    assert table[["group", "function"]].to_numpy().tolist()[4] == ["b", 1]
+
+
+def test_the_excess_has_a_bin_centred_on_zero():
+    games = pd.DataFrame({"user": list("aabbc"), "function": "f", "pareto_cell": [1, 0, 0, 0, 1]})
+    found = dst.histograms(games.assign(habit=[0.5, 0.48, 0.1, 0.1, 0.8]), "excess")
+    assert found.counts.to_pandas().loc["f"].to_dict() == {-0.2: 0, -0.1: 1, 0: 1, 0.1: 0, 0.2: 1}
+    with pytest.raises(dst.DataError, match="label_pareto again"):
+        dst.histograms(games.assign(chance=0.3), "excess")
+    with pytest.raises(dst.DataError, match="habit"):
+        dst.histograms(games, "excess")
+
+
+def test_given_decisions_are_left_out():
+    ds = dst.load_dataset("search_simulated")
+    shown = ds.assign_coords(given=("user", np.full(ds.sizes["user"], 2)))
+    expected = dst.histograms(ds.isel(iteration=slice(2, None)), "score")
+    xr.testing.assert_equal(dst.histograms(shown, "score").counts, expected.counts)
+
+
+@pytest.mark.parametrize("scale", [1e300, 1e-300])
+def test_extreme_units_give_the_same_distances_or_a_refusal(decisions, scale):
+    scores = decisions["score"].abs()
+    plain, scaled = (dst.histograms(decisions.assign(score=scores * unit), "score") for unit in (1, scale))
+    np.testing.assert_array_equal(scaled, plain)
+    np.testing.assert_allclose(dst.wasserstein_distances(scaled) / scale, dst.wasserstein_distances(plain))
+    assert dst.wasserstein_barycenter(scaled).mean / scale == pytest.approx(
+        dst.wasserstein_barycenter(plain).mean
+    )
+    with pytest.raises(dst.DataError, match="change the unit"):
+        dst.wasserstein_clusters(scaled)

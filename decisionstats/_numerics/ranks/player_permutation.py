@@ -12,7 +12,14 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.ranks.draws import add_permuted_sums, flipped_sums, monte_carlo_p, random_orders
-from decisionstats._numerics.ranks.midranks import Ranked, centered, linked_sets, rank_scores, renumber
+from decisionstats._numerics.ranks.midranks import (
+    Ranked,
+    centered,
+    linked_sets,
+    rank_scores,
+    renumber,
+    varies_within,
+)
 from decisionstats.errors import DataError
 
 # More players than this are permuted within random blocks. That is still a permutation test, and it
@@ -42,14 +49,39 @@ class _Null(NamedTuple):
 
 
 def sign_flip_test(data: Ranked, draws: int, rng: np.random.Generator, *, paired: bool) -> Tested:
-    """Flip the sign of each player's part of T. If `paired`, ranks are first centred within the player."""
+    """Flip the sign of each player's part of T. If `paired`, ranks are first centred within the player.
+
+    Otherwise centring in a stratum of m players ties their parts together, and flipped parts would vary too
+    little. They are raised by m/(m − 1), as in the jackknife.
+    """
     ranks, labels = rank_scores(data), _centered_labels(data, np.arange(len(data.strata)), data.strata)
     if paired:
-        ranks = centered(ranks, data.players)
-    parts = np.array([np.bincount(data.players, ranks * label) for label in labels], dtype=float)
+        ranks = raised = _paired_ranks(data, ranks)
+    else:
+        players = np.bincount(data.cell_strata)
+        raised = ranks * (players / np.maximum(players - 1, 1))[data.strata]
     seed = int(rng.integers(2**63))
+    parts = [np.bincount(data.players, raised * label).astype(float) for label in labels]
     null = np.array([flipped_sums(component, seed, draws) for component in parts])
-    return _tested(parts.sum(axis=1), null, _row_covariance(ranks, labels, data.strata))
+    return _tested(labels @ ranks, null, _row_covariance(ranks, labels, data.strata))
+
+
+def is_balanced(data: Ranked) -> bool:
+    """Whether there are two groups, and all players of a stratum have the same share of rows in each."""
+    shares = np.bincount(data.cells, data.groups == data.groups[0]) / np.bincount(data.cells)
+    return len(renumber(data.groups)[0]) == 2 and not varies_within(shares, data.cell_strata).any()
+
+
+def _paired_ranks(data: Ranked, ranks: Floats) -> Floats:
+    """Ranks among a player's own rows, which keep players' parts independent whatever the spreads.
+
+    Common ranks stay for balanced pairs, where own ranks would make a mere sign test, and where some
+    player's groups never share a stratum.
+    """
+    has_mixed_cell = np.bincount(data.cell_players, varies_within(data.groups, data.cells)) > 0
+    if has_mixed_cell.all() and not is_balanced(data):
+        return rank_scores(data._replace(strata=data.cells))
+    return centered(ranks, data.players)
 
 
 def permutation_test(data: Ranked, draws: int, rng: np.random.Generator, *, robust: bool) -> Tested:
@@ -57,7 +89,7 @@ def permutation_test(data: Ranked, draws: int, rng: np.random.Generator, *, robu
 
     Where games differ in length, two players share fewer strata than each has, so T* varies too little. It
     is stretched by the variance that it lacks. If `robust`, it is also stretched to the sandwich variance,
-    which is the larger one when a small group has the wider spread or players differ in their effect.
+    which is the larger one when a small group has the wider spread.
     """
     ranks = centered(np.bincount(data.cells, rank_scores(data)) / np.bincount(data.cells), data.cell_strata)
     labels = _centered_labels(data, data.cells, data.cell_strata)
