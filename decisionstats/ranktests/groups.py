@@ -174,7 +174,7 @@ class Comparison:
         # Permuted labels test whether they are related to the response at all, which is what the plain test
         # of Pareto labels asks. Flips test the mean effect, and so allow for players who differ in theirs.
         flips = in_several.any() and (has_repeats or not self.is_pareto)
-        paired, singles = in_several.sum(), np.count_nonzero(~in_several)
+        paired, singles = int(in_several.sum()), int(np.count_nonzero(~in_several))
         pairs_decide = bool(has_repeats and paired > 1 and paired >= min(singles, LEAST_PAIRS))
         note = ""
         if pairs_decide and singles:

@@ -34,7 +34,7 @@ def against_value(values: Floats, sample: Sample, mu: float, term: str, level: f
     row["statistic"], row["p_value"] = signed_rank_test(differences)
     row["estimate"], row["conf_low"], row["conf_high"] = pseudomedian(values, level)
     notes = []
-    if zeros := np.count_nonzero(differences == 0):
+    if zeros := int(np.count_nonzero(differences == 0)):
         notes.append(f"{counted(zeros, 'value')} of exactly {mu:g} left out of the test")
     if np.isnan(row["conf_low"]):
         notes.append("no interval: too few players")
