@@ -247,30 +247,46 @@ def _rao_scott(plain: _Test, larger: LikelihoodFit, constraints: Floats) -> _Tes
     return plain._replace(p_value=p_value, remark=remark)
 
 
+def _bartlett(plain: _Test, den_dfs: Floats) -> _Test:
+    """The likelihood ratio's test, shrunk for the fixed effects' degrees of freedom.
+
+    In a linear model, q effects tested on ν degrees of freedom inflate it by (ν + q + 1) / (ν + q/2 − 1).
+    For each effect, q counts those whose ν is of about its size.
+    """
+    alike = np.sum((den_dfs <= 2 * den_dfs[:, None]) & (2 * den_dfs >= den_dfs[:, None]), axis=1)
+    if not (den_dfs + alike / 2 > 1).all():
+        return plain._replace(p_value=np.nan, remark=_NO_ERRORS)
+    divisor = 1 + np.sum((alike / 2 + 2) / (den_dfs + alike / 2 - 1)) / plain.df
+    return plain._replace(
+        p_value=special.chdtrc(plain.df, plain.statistic / divisor),
+        remark=f"for the p-value, the statistic is divided by {divisor:.3f} to allow for the few groups.",
+    )
+
+
+def _columns_by_term(fit: LikelihoodFit) -> set[frozenset[str]]:
+    return {frozenset(fit.design.columns_of(term)) for term in fit.design.term_columns}
+
+
 def _small_sample(plain: _Test, smaller: _Model, larger: _Model) -> _Test:
     """The larger model's own F test of the added fixed effects, which knows how few the players are.
 
-    If variances are added too, or the fit has no standard errors, the likelihood ratio is shrunk instead. In
-    a linear model, q effects tested on ν degrees of freedom inflate it by (ν + q + 1) / (ν + q/2 − 1), which
-    is Bartlett's correction.
+    Bartlett's test stands in if variances are added too, or if the fit has no standard errors. Several terms
+    get the more cautious of the two, as a mixed model's F takes the correlation between their estimates,
+    such as intercepts' and slopes', as known.
     """
     fit, constraints = _with_reml(larger.given), _constraints(smaller, larger)
-    added = len(constraints)
     # An offset that only the smaller model has is a value of the coefficients other than 0.
     null = np.linalg.lstsq(larger.matrices.fixed, smaller.matrices.offset - larger.matrices.offset)[0]
     centred = replace(
         fit, parameters=fit.parameters._replace(coefficients=fit.parameters.coefficients - null)
     )
     joint = centred._test_jointly(constraints)
-    if plain.df == added and np.isfinite(joint.p_value):
-        clustered = f", clustered by {fit.cluster}" if fit.cluster else ""
-        return plain.by_f(joint, f"the p-value is that of the F test of the added effects{clustered}.")
-    den_df = fit.inference.df(constraints).min()
-    if fit.cluster is not None or not den_df + added / 2 > 1:
-        return plain._replace(p_value=np.nan, remark=_NO_ERRORS)
-    inflation = 1 + (added / 2 + 2) / (den_df + added / 2 - 1)
-    divisor = (added * inflation + plain.df - added) / plain.df
-    return plain._replace(
-        p_value=special.chdtrc(plain.df, plain.statistic / divisor),
-        remark=f"for the p-value, the statistic is divided by {divisor:.3f} to allow for the few groups.",
-    )
+    clustered = f", clustered by {fit.cluster}" if fit.cluster else ""
+    by_f = plain.by_f(joint, f"the p-value is that of the F test of the added effects{clustered}.")
+    if fit.cluster is not None:
+        return by_f if np.isfinite(joint.p_value) else plain._replace(p_value=np.nan, remark=_NO_ERRORS)
+    by_ratio = _bartlett(plain, fit.inference.df(constraints))
+    if plain.df > len(constraints) or np.isnan(joint.p_value):
+        return by_ratio
+    is_one_term = len(_columns_by_term(fit) - _columns_by_term(smaller.fit)) <= 1
+    return by_ratio if not is_one_term and by_ratio.p_value > by_f.p_value else by_f

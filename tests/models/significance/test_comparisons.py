@@ -98,6 +98,20 @@ def test_an_added_term_has_the_p_value_of_the_table_of_terms(fitter, groups):
     assert_allclose([found.f_statistic, found.p_value], [term.statistic, term.p_value], rtol=0.01)
 
 
+def test_added_intercepts_and_slopes_of_few_players_are_tested_as_by_wilks():
+    """In a balanced study, each player's own line is one bivariate observation."""
+    rng, (user, x) = np.random.default_rng(3), np.indices((10, 8)).reshape(2, -1)
+    lines = rng.normal(size=(10, 2)) + np.repeat([0, 1, 2.5], [3, 3, 4])[:, None]
+    table = pd.DataFrame({"user": user, "x": x - 3.5, "group": np.repeat(list("abc"), [3, 3, 4])[user]})
+    table["y"] = lines[user, 0] + lines[user, 1] * table.x + rng.normal(0, 0.5, 80)
+    own = pd.DataFrame(np.polyfit(table.x[:8], table.y.to_numpy().reshape(10, 8).T, 1).T)
+    within = own - own.groupby(table.group[::8].to_numpy()).transform("mean")
+    root = np.sqrt(np.linalg.det(within.cov()) / np.linalg.det(own.cov()))
+    exact = stats.f.sf((1 - root) / root * 3, 4, 12)
+    fits = (dst.lmer(f"y ~ {right} + (x | user)", table) for right in ("x", "x * group"))
+    assert_allclose(dst.anova(*fits).tidy().p_value[1], exact, rtol=0.25)
+
+
 def test_an_offset_is_a_slope_of_one():
     smaller, larger = (dst.glm(f"count ~ {w}", FULL, family="poisson") for w in ("offset(log(w))", "log(w)"))
     slope = larger.tidy().iloc[1]
