@@ -8,3 +8,6 @@ from .protocol import Game as Game
 from .protocol import Searcher as Searcher
 from .simulation import simulate_search as simulate_search
 from .synthetic_human import SyntheticHuman as SyntheticHuman
+from .tasks import Bandit as Bandit
+from .tasks import Board as Board
+from .tasks import random_boards as random_boards

@@ -13,9 +13,11 @@ from numpy.typing import ArrayLike
 
 from decisionstats._numerics.arrays import Floats, Seed
 from decisionstats._numerics.compiled import announce_compilation
-from decisionstats._numerics.gp.acquisition import next_point
-from decisionstats._numerics.gp.fitting import MOST_DECISIONS, prior_mode
-from decisionstats._numerics.pareto.candidates import unit_candidates
+from decisionstats._numerics.gp.acquisition import next_point, upper_bound
+from decisionstats._numerics.gp.fitting import MOST_DECISIONS, fit, prior_mode
+from decisionstats._numerics.gp.kernels import SQUARED_EXPONENTIAL
+from decisionstats._numerics.gp.process import condition, standardize
+from decisionstats._numerics.pareto.candidates import board_candidates, unit_candidates
 from decisionstats.dataset.frames import as_frame
 from decisionstats.dataset.schema import require_variables
 from decisionstats.errors import DataError
@@ -23,6 +25,21 @@ from decisionstats.search.protocol import Game
 
 CANDIDATES_AN_AXIS = 30
 _candidates = cache(unit_candidates)
+
+
+@cache
+def _tile_centres(tiles: tuple[int, ...]) -> Floats:
+    return board_candidates(np.array(tiles)).points
+
+
+def _next_tile(
+    x: Floats, scores: Floats, beta: float, tiles: Floats, previous: Floats
+) -> tuple[Floats, Floats]:
+    """As `next_point`, among a board's tiles. Rounding its point would keep landing on known tiles."""
+    y = standardize(scores)[0]
+    theta, _ = fit(x, y, SQUARED_EXPONENTIAL, True, previous)
+    bounds = upper_bound(condition(x, y, SQUARED_EXPONENTIAL, theta), np.sqrt(beta), tiles)
+    return tiles[:, bounds.argmax()], theta
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +60,11 @@ class MixingAgent(ABC):
 
     def require_playable(self, game: Game) -> None:
         """Refuse a game that this agent could not finish."""
+        if game.options:
+            raise DataError(
+                f"{type(self).__name__} needs places, and a bandit's arms have none. Use RandomSearch, a "
+                "ChoiceAgent or an agent of your own."
+            )
         if game.budget > MOST_DECISIONS:
             raise DataError(
                 f"budget={game.budget:,} is over the limit of {MOST_DECISIONS:,} for {type(self).__name__}, "
@@ -77,7 +99,7 @@ class MixingSearcher:
                 f"tell needs {len(game.lower)} finite coordinates and a finite score, "
                 f"not {location} and {score}."
             )
-        self.points.append((location - game.lower) / (game.upper - game.lower))
+        self.points.append(game.to_unit_box(location))
         self.scores.append(float(score))
 
     def step(self, chance: float) -> Floats:
@@ -87,11 +109,12 @@ class MixingSearcher:
         draws = self.rng.random(axes + 1)
         point, self.bo_step = draws[:axes], bool(draws[axes] < chance)
         if self.bo_step:
-            point, self.theta = next_point(
+            tiles = self.game.tiles
+            point, self.theta = (_next_tile if tiles else next_point)(
                 np.array(self.points),
                 np.array(self.scores) * (1 if self.game.maximize else -1),
                 float(self.agent.beta),
-                _candidates(axes, CANDIDATES_AN_AXIS),
+                _tile_centres(tiles) if tiles else _candidates(axes, CANDIDATES_AN_AXIS),
                 prior_mode(axes) if self.theta is None else self.theta,
             )
         return self.game.from_unit_box(point)
@@ -133,7 +156,7 @@ class BayesOpt(MixingAgent):
 
 @dataclass(frozen=True, eq=False)
 class RandomSearch(MixingAgent):
-    """Uniform draws from the box.
+    """Uniform draws from the box, the tiles or the arms.
 
     Examples
     --------

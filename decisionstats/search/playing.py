@@ -1,10 +1,7 @@
 """One agent's plays of one game: the piece of work that an executor is given."""
 
-import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,9 +9,16 @@ from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.compiled import announce_compilation
 from decisionstats.errors import DataError
 from decisionstats.search.agents import MixingSearcher, ask_together
-from decisionstats.search.protocol import Agent, Game
+from decisionstats.search.arenas import Arena, Round
+from decisionstats.search.protocol import Agent
 
-Objective = Callable[[Floats], Any]
+
+class Played(NamedTuple):
+    """Arrays whose first axes are (run, function, decision)."""
+
+    locations: Floats
+    scores: Floats
+    bo_steps: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,82 +27,58 @@ class Plays:
 
     agent_name: str
     agent: Agent
-    game: Game
-    objective: Objective
+    arena: Arena
     runs: range
     starts: int
     entropy: int
 
-    def play(self) -> tuple[Floats, Floats, Floats]:
-        """The locations, scores and `bo_step` flags, each with (run, decision) as its first two axes."""
-        game, shape = self.game, (len(self.runs), self.game.budget)
+    def play(self) -> Played:
+        """All the runs, in step with each other."""
+        game, shape = self.arena.game, (len(self.runs), self.arena.game.budget)
         locations, scores = np.empty((*shape, len(game.lower))), np.empty(shape)
         bo_steps = np.full(shape, np.nan)
-        rngs = [self._generator(run) for run in self.runs]
-        starts = np.array([game.from_unit_box(rng.random((self.starts, len(game.lower)))) for rng in rngs])
+        rounds = [Round(self.arena, self.agent_name, run, self.starts, self.entropy) for run in self.runs]
         step = 0
         try:
             with announce_compilation():
-                searchers = [self.agent(game, rng) for rng in rngs]
+                searchers = [self.agent(game, own.rng) for own in rounds]
                 for step in range(game.budget):
-                    asked = starts[:, step] if step < self.starts else _ask(searchers)
-                    for at, (searcher, answer) in enumerate(zip(searchers, asked, strict=True)):
-                        location = locations[at, step] = self._inside(answer, at, step)
-                        score = scores[at, step] = self._score(location, at, step)
+                    asked = [own.starts[step] for own in rounds] if step < self.starts else _ask(searchers)
+                    for at, (searcher, own, answer) in enumerate(zip(searchers, rounds, asked, strict=True)):
+                        location = locations[at, step] = _inside(answer, own, step)
+                        score = scores[at, step] = own.score(location, step)
                         if step >= self.starts:
                             bo_steps[at, step] = getattr(searcher, "bo_step", np.nan)
                         searcher.tell(location, score)
         except Exception as error:
+            first, last = self.runs[0], self.runs[-1]
+            runs = f"run {first}" if first == last else f"runs {first} to {last}"
             error.add_note(
-                f"Raised while agent {self.agent_name!r} played {game.name!r}, at iteration {step + 1} of "
-                + (
-                    f"run {self.runs[0]}."
-                    if len(self.runs) == 1
-                    else f"runs {self.runs[0]} to {self.runs[-1]}."
-                )
+                f"Raised while agent {self.agent_name!r} played {game.name!r}, "
+                f"at iteration {step + 1} of {runs}."
             )
             raise
-        return locations, scores, bo_steps
+        return Played(locations[:, None], scores[:, None], bo_steps[:, None])
 
-    def _generator(self, run: int) -> np.random.Generator:
-        """Keyed by the function's name and the run alone, so that every agent gets the same luck."""
-        return np.random.default_rng(
-            np.random.SeedSequence(self.entropy, spawn_key=(run, *self.game.name.encode()))
-        )
 
-    def _place(self, at: int, step: int) -> str:
-        return f"agent {self.agent_name!r}, run {self.runs[at]}, iteration {step + 1}"
-
-    def _inside(self, answer: Any, at: int, step: int) -> Floats:
-        lower, upper = self.game.lower, self.game.upper
-        try:
-            location = np.array(answer, dtype=float, ndmin=1)
-            if location.shape == lower.shape and ((lower <= location) & (location <= upper)).all():
-                return location
-        except (TypeError, ValueError):
-            pass
-        raise DataError(
-            f"ask() gave {answer!r} ({self._place(at, step)}), which is no location in the box of "
-            f"{self.game.name!r}, from {lower.tolist()} to {upper.tolist()}. "
+def _inside(answer: Any, played: Round, step: int) -> Floats:
+    game = played.game
+    try:
+        location = np.array(game.options.index(answer) if isinstance(answer, str) else answer, float, ndmin=1)
+        if game.tiles:
+            location = np.floor(location + 0.5)
+        if location.shape == game.lower.shape and ((game.lower <= location) & (location <= game.upper)).all():
+            return location
+    except (TypeError, ValueError):
+        pass
+    if game.options:
+        fault = f"no arm of {game.name!r}. Give one of game.options, or its position from 0."
+    else:
+        fault = (
+            f"no location in the box of {game.name!r}, from {game.lower.tolist()} to {game.upper.tolist()}. "
             "Clip it to game.lower and game.upper."
         )
-
-    def _score(self, location: Floats, at: int, step: int) -> float:
-        cause = None
-        try:
-            returned = self.objective(location.copy())
-        except Exception as error:
-            outcome, cause = f"raised {error!r}", error
-        else:
-            value = returned.item() if getattr(returned, "size", None) == 1 else returned
-            if isinstance(value, Real) and math.isfinite(value):
-                return float(value)
-            outcome = f"returned {returned!r}"
-        raise DataError(
-            f"Function {self.game.name!r} {outcome} at location {location.tolist()} "
-            f"({self._place(at, step)}). It has to take an array of coordinates and give one finite number "
-            "everywhere within its bounds."
-        ) from cause
+    raise DataError(f"ask() gave {answer!r} ({played.place(step)}), which is {fault}")
 
 
 def _ask(searchers: list[Any]) -> list[Any]:
