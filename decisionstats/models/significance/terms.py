@@ -151,7 +151,9 @@ def _notes(fit: LikelihoodFit, kind: int, table: pd.DataFrame) -> list[Note]:
             tested_at_zero.setdefault(label, []).append(":".join(term))
     for label, names in tested_at_zero.items():
         values = np.asarray(fit.frame.values[label])
-        if (abs(values.mean(axis=0)) > 0.01 * values.std(axis=0)).any():
+        node = fit.design.formula.variables[label]
+        is_centred = node.kind == "call" and node.value == "scale"  # if not quite, once rows are dropped
+        if not is_centred and (abs(values.mean(axis=0)) > 0.01 * values.std(axis=0)).any():
             text = f"{', '.join(names)}: tested where {label} is 0."
             if values.ndim == 1:
                 text += f" For a test at its mean of {format_number(values.mean())}, fit scale({label})."

@@ -84,7 +84,8 @@ def test_a_term_tested_at_a_covariates_zero_is_pointed_out():
     (note,) = dst.anova(linear("measure ~ group * x")).notes
     assert note.kind == "uncentred"
     assert "group: tested where x" in note
-    assert not dst.anova(linear("measure ~ group * scale(x)")).notes
+    incomplete = FULL.assign(measure=FULL.measure.where(FULL.x > 0))
+    assert not dst.anova(linear("measure ~ group * scale(x)", incomplete)).notes
 
 
 def test_summary_and_plot():
