@@ -19,6 +19,7 @@ from benchmarks.blind_players import CLICKS, PLANNERS, PLAYERS, reflect
 from decisionstats.dataset.functions import BENCHMARK_NAMES
 
 POOL, STUDIES, SIZES, GAMES = 400, 100, (14, 39), len(BENCHMARK_NAMES)
+LABELS = ["pareto", "pareto_cell", "habit", "chance", "acr", "acr_scaled"]
 CLAIMS = ["excess", "reward", "iteration", "rank", "clusters"]
 
 
@@ -89,7 +90,7 @@ GROUPS = {
     "constant skill": {"optimises 30%": coin(0.3), "optimises 70%": coin(0.7)},
     "use scores": {
         "climbs 10%": lambda rng: climbers(rng, lambda scaled: 0.1),
-        "climbs with reward": lambda rng: climbers(rng, lambda scaled: 0.6 * scaled),
+        "climbs with reward": lambda rng: climbers(rng, lambda scaled: np.where(scaled > 0.6, 0.6, 0.1)),
     },
 }
 
@@ -97,7 +98,7 @@ GROUPS = {
 def claims(ds, seed):
     """Which claims the defaults make at the 5% level."""
     rows = dst.to_frame(ds)
-    p = dst.pareto_model("~ acr_scaled + iteration", rows).tidy()["p_value"]
+    p = dst.pareto_model("~ acr_scaled + iteration", ds, workers=1).tidy()["p_value"]
     clusters = dst.wasserstein_clusters(
         dst.histograms(rows, "excess"), 2, resamples=0, permutations=199, rng=seed, workers=1
     )
@@ -114,7 +115,7 @@ def labelled_pool(kind, make, folder):
     if stored and stored.exists():
         return dst.load(stored)
     ds = dst.add_history(dst.label_pareto(make(np.random.default_rng(list(kind.encode())))))
-    ds = ds[["score", "pareto", "pareto_cell", "habit", "chance", "acr", "acr_scaled"]]
+    ds = ds[["location", "lower", "upper", "tiles", "tile_margin", "score", *LABELS]]
     if stored:
         dst.save(ds, stored)
     return ds

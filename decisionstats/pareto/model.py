@@ -1,7 +1,9 @@
 """What makes a Pareto decision likelier, beyond what a score-blind twin would show."""
 
+import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import fields
+from contextlib import suppress
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
@@ -10,17 +12,26 @@ import pandas as pd
 import xarray as xr
 from scipy.linalg import null_space
 
-from decisionstats._numerics.arrays import Floats
+from decisionstats._numerics.arrays import Bools, Floats, Seed, draw_seed
 from decisionstats.dataset.frames import as_frame, column_names
 from decisionstats.dataset.names import MADE_BY, require_columns
-from decisionstats.errors import FormulaError
+from decisionstats.errors import (
+    DataError,
+    DecisionStatsWarning,
+    FormulaError,
+    Keyword,
+    Note,
+    require_count,
+    warn,
+)
 from decisionstats.formula import Formula, ModelFrame, model_frame, parse_formula
 from decisionstats.formula.design import learn_design
 from decisionstats.formula.frames import chosen_rows
 from decisionstats.models.baseline import BASELINE_COLUMNS, BASELINE_TERMS, RESPONSE, has_baseline
 from decisionstats.models.regression.generalized import GeneralizedFit, glm
 from decisionstats.pareto.labels import require_unedited
-from decisionstats.results import result
+from decisionstats.pareto.placebos import can_rescore, placebo_rows
+from decisionstats.results import format_number, result
 
 # With fewer players, a function's own effect would absorb theirs.
 LEAST_PLAYERS_A_FUNCTION = 3
@@ -36,10 +47,13 @@ class ParetoModel(GeneralizedFit):
         "habit", or None for labels that come with no baseline.
     baseline_terms : tuple of str
         The terms that were added to the formula.
+    placebo : pandas.Series or None
+        The coefficients of the same paths on simulated surfaces, which were subtracted.
     """
 
     baseline: str | None = None
     baseline_terms: tuple[str, ...] = ()
+    placebo: pd.Series | None = None
     function_contrasts: pd.DataFrame | None = None
 
     def tidy(self, *, odds_ratios: bool = False, level: float = 0.95, baseline: bool = False) -> pd.DataFrame:
@@ -55,11 +69,15 @@ class ParetoModel(GeneralizedFit):
             Also give the intercept and the coefficients of `baseline_terms`.
         """
         table = super().tidy(odds_ratios=odds_ratios, level=level)
+        return table if baseline else table[self._is_own()].reset_index(drop=True)
+
+    def _is_own(self) -> Bools:
+        """For each column of the design, whether the formula asked for it."""
         added = {(), *((term,) for term in self.baseline_terms)}
-        is_own = np.ones(len(table), bool)
+        is_own = np.ones(len(self.design.names), bool)
         for term, columns in self.design.term_columns.items():
-            is_own[columns] = baseline or term not in added
-        return table[is_own].reset_index(drop=True)
+            is_own[columns] = term not in added
+        return is_own
 
     @property
     def _added_terms(self) -> tuple[str, ...]:
@@ -73,7 +91,11 @@ class ParetoModel(GeneralizedFit):
             reading = "With no baseline, an effect may only mean that the label became easier to earn."
         else:
             reading = "The coefficients of habit and of the functions are in tidy(baseline=True)."
-        return [*super()._fit_lines(), reading]
+        lines = [self._likelihood_line(), reading]
+        if self.placebo is not None:
+            shown = ", ".join(f"{term} {format_number(value)}" for term, value in self.placebo.items())
+            lines.append(f"Subtracted, as the same paths show it on unrelated surfaces: {shown}")
+        return lines
 
     def _on_complete_rows(
         self, newdata: Any, compute: Callable[[pd.DataFrame], Floats], columns: Sequence[str] | None = None
@@ -83,21 +105,37 @@ class ParetoModel(GeneralizedFit):
         return super()._on_complete_rows(newdata, compute, columns)
 
 
-def pareto_model(formula: str, data: Any, *, cluster: str = "user") -> ParetoModel:
+def pareto_model(
+    formula: str,
+    data: Any,
+    *,
+    cluster: str = "user",
+    placebos: int = 3,
+    rng: Seed = 0,
+    workers: int | None = None,
+) -> ParetoModel:
     """Model which decisions are Pareto, beyond what each player's score-blind twin would show.
 
     The label is easier to earn after some histories than after others, so a plain model of it finds effects
     even in players who never see a score. This is a logistic model of `pareto_cell` that also has `habit`,
-    its log odds and an effect for each function, with errors clustered by player.
+    its log odds and an effect for each function, with errors clustered by player. What the twin misses of a
+    path can still go with reward, so the same paths are scored on simulated surfaces, and the coefficients
+    found there are subtracted.
 
     Parameters
     ----------
     formula : str
         The terms, such as ``"~ acr_scaled * group"``. They must be known before the click.
     data : Dataset or DataFrame
-        Decisions from `label_pareto`.
+        Decisions from `label_pareto`. Only a dataset with whole games can be rescored.
     cluster : str
         The column whose levels are the independent units.
+    placebos : int
+        The simulated surfaces for each game. More give narrower intervals; 0 subtracts nothing.
+    rng : int or numpy.random.Generator
+        Decides the surfaces.
+    workers : int, optional
+        Threads for the rescoring; by default one a core.
 
     Returns
     -------
@@ -110,6 +148,7 @@ def pareto_model(formula: str, data: Any, *, cluster: str = "user") -> ParetoMod
     >>> dst.pareto_model("~ acr_scaled + iteration", ds).tidy()["term"].tolist()
     ['acr_scaled', 'iteration']
     """
+    require_count("placebos", placebos, least=0)
     known = column_names(data)
     has_twin = has_baseline(known, "pareto_model")
     response = RESPONSE if has_twin else "pareto"
@@ -131,13 +170,60 @@ def pareto_model(formula: str, data: Any, *, cluster: str = "user") -> ParetoMod
             rows = _with_contrasts(rows, contrasts)
             added += list(contrasts.columns)
     fit = glm(" + ".join([written.text, *added]), rows, cluster=cluster)
-    return ParetoModel(
+    model = ParetoModel(
         **{field.name: getattr(fit, field.name) for field in fields(fit) if field.name != "fitter"},
-        fitter=partial(pareto_model, formula, cluster=cluster),
+        fitter=partial(pareto_model, formula, cluster=cluster, placebos=0),
         baseline="habit" if has_twin else None,
         baseline_terms=tuple(parse_formula(f"{response} ~ {term}", list(rows)).right.label for term in added),
         function_contrasts=contrasts,
     )
+    if not (has_twin and placebos and written.fixed.terms and model.converged):
+        return model
+    rescored = placebo_rows(data, placebos, draw_seed(rng), workers) if can_rescore(data) else []
+    return _less_placebo(model, rescored, cluster)
+
+
+def _less_placebo(model: ParetoModel, rescored: list[pd.DataFrame], cluster: str) -> ParetoModel:
+    """β − β₀ for the formula's own terms, with variance V + V₀. The intercept keeps the mean log odds."""
+    placebo = _fit_placebo(model, rescored, cluster)
+    if placebo is None:
+        note = Note(
+            "The paths could not be rescored, so effects of reward and iteration may come from their shape "
+            "alone. Pass the dataset with its whole games and enough of them, or accept this with ",
+            Keyword("placebos", 0),
+            ".",
+            kind="not_rescored",
+        )
+        warn(note)
+        return replace(model, notes=(*model.notes, note))
+    subtracted = np.diag(model._is_own()[model.is_estimable].astype(float))
+    subtracted[0] = -model._matrices(model.rows).fixed.mean(axis=0) @ subtracted
+    coefficients = model.parameters.coefficients - placebo.parameters.coefficients @ subtracted.T
+    return replace(
+        model,
+        parameters=model.parameters._replace(coefficients=coefficients),
+        covariance=model.covariance + subtracted @ placebo.covariance @ subtracted.T,
+        placebo=pd.Series(placebo.parameters.coefficients[0], model.terms)[subtracted.diagonal() == 1],
+    )
+
+
+def _fit_placebo(model: ParetoModel, rescored: list[pd.DataFrame], cluster: str) -> GeneralizedFit | None:
+    """The model's own columns fitted to the rescored rows, or None if they do not determine it."""
+    tables = [
+        model.rows.assign(**table.loc[model.rows.index, table.columns.intersection(model.rows.columns)])
+        for table in rescored
+    ]
+    if not tables:
+        return None
+    rows = pd.concat(tables, ignore_index=True).dropna(subset=list(model.frame.formula.columns))
+    if len(rows) < len(model.rows) * len(tables) / 2:
+        return None
+    columns = pd.DataFrame(model._matrices(rows).fixed, rows.index).add_prefix("column_")
+    formula = f"event ~ 0 + {' + '.join(columns)}"
+    with warnings.catch_warnings(action="ignore", category=DecisionStatsWarning), suppress(DataError):
+        fit = glm(formula, columns.assign(event=rows[RESPONSE], unit=rows[cluster]), cluster="unit")
+        return fit if fit.converged and fit.is_estimable.all() else None
+    return None
 
 
 def _own_formula(formula: str, response: str, known: list[str]) -> Formula:

@@ -7,6 +7,8 @@ from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
 import decisionstats as dst
+from benchmarks import baseline_calibration
+from decisionstats.pareto import placebos
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +28,7 @@ def by_sklearn(rows, *terms):
 
 
 def test_it_is_a_logistic_model_with_the_twin_and_the_functions(labelled, rows):
-    fit = dst.pareto_model("~ acr_scaled + iteration", labelled)
+    fit = dst.pareto_model("~ acr_scaled + iteration", labelled, placebos=0)
     np.testing.assert_allclose(
         fit.tidy()["estimate"], by_sklearn(rows, "acr_scaled", "iteration")[0], rtol=1e-6
     )
@@ -37,9 +39,34 @@ def test_it_is_a_logistic_model_with_the_twin_and_the_functions(labelled, rows):
     assert [label.get_text() for label in fit.plot().get_yticklabels()] == ["acr_scaled", "iteration"]
 
 
+def test_what_real_paths_show_on_unrelated_boards_is_taken_off(real_data):
+    blind = baseline_calibration.real_paths(np.random.default_rng(0)).isel(user=slice(39))
+    blind = dst.add_history(dst.label_pareto(blind))
+    plain, fit = (dst.pareto_model("~ acr_scaled + iteration", blind, placebos=count) for count in (0, 3))
+    assert plain.tidy()["statistic"].abs().max() > 3 > fit.tidy()["statistic"].abs().max()
+    np.testing.assert_allclose(fit.tidy()["estimate"], plain.tidy()["estimate"] - fit.placebo.to_numpy())
+    assert (fit.tidy()["std_error"] > plain.tidy()["std_error"]).all()
+    assert fit.predict(scale="link").mean() == pytest.approx(plain.predict(scale="link").mean())
+    assert "Subtracted" in fit.summary()
+
+
+def test_placebos_depend_on_no_other_player_unit_or_direction(labelled):
+    ds = labelled.isel(user=slice(2), function=slice(3))
+    flipped = dst.add_history(ds.assign(score=5 - 2 * ds.score).assign_coords(maximize=0)).isel(user=[1])
+    (both,), (alone,) = (placebos.placebo_rows(study, 1, 0, None) for study in (ds, flipped))
+    columns = ["pareto_cell", "habit", "acr_scaled"]
+    np.testing.assert_allclose(alone[columns], both[columns][60:], atol=1e-6)
+
+
+def test_rows_that_cannot_be_rescored_say_so(labelled, rows):
+    for data in (rows, labelled.isel(iteration=slice(5, None))):
+        with pytest.warns(dst.DecisionStatsWarning, match="could not be rescored"):
+            assert dst.pareto_model("~ iteration", data).notes[0].kind == "not_rescored"
+
+
 def test_a_condition_of_whole_functions_is_the_difference_of_their_mean_effects(rows):
     rows = rows.assign(late=rows["function"] > "g")
-    fit = dst.pareto_model("~ late + acr_scaled", rows)
+    fit = dst.pareto_model("~ late + acr_scaled", rows, placebos=0)
     (slope,), effects = by_sklearn(rows, "acr_scaled")
     is_late = np.array([name > "g" for name in rows["function"].unique()])
     expected = [effects[is_late].mean() - effects[~is_late].mean(), slope]
@@ -49,7 +76,7 @@ def test_a_condition_of_whole_functions_is_the_difference_of_their_mean_effects(
 
 def test_games_with_names_of_their_own_leave_groups_testable(rows):
     rows = rows.assign(function=rows["user"] + rows["function"], group=rows["user"] > "sim20")
-    assert np.isfinite(dst.pareto_model("~ group", rows).tidy()["p_value"]).all()
+    assert np.isfinite(dst.pareto_model("~ group", rows, placebos=0).tidy()["p_value"]).all()
 
 
 def test_cross_validation_sets_models_of_the_label_beside_habit_alone(labelled):

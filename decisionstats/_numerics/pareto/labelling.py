@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from decisionstats._numerics.arrays import Bools, Floats
+from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.pareto.front import judge
 from decisionstats._numerics.pareto.game import JudgedGame, Rule, judgeable
 from decisionstats._numerics.pareto.twin import Path, twin_choices
@@ -36,10 +37,15 @@ class _Piece(NamedTuple):
 
 
 class Labelling:
-    """Judges (user, function, iteration) games by several rules, which share one warm-up."""
+    """Judges (user, function, iteration) games by several rules, which share one warm-up.
 
-    def __init__(self, location: Floats, scores: Floats, rules: Sequence[Rule]) -> None:
-        self.location, self.scores, self.rules = location, scores, rules
+    `thetas` is each function's θ, for surfaces that were simulated and so need no fit.
+    """
+
+    def __init__(
+        self, location: Floats, scores: Floats, rules: Sequence[Rule], thetas: Floats | None = None
+    ) -> None:
+        self.location, self.scores, self.rules, self.thetas = location, scores, rules, thetas
         self.ends = judgeable(location, scores).sum(axis=-1)
         self.labels = [self._no_labels(len(rule.kernels)) for rule in rules]
         self._families = _families(rules)
@@ -63,7 +69,9 @@ class Labelling:
 
     def compare_with_twins(self, workers: int | None, description: str | None) -> None:
         """Fill in `cell` and `habit`, once the games are judged."""
-        map_threads(self._compare_with_twin, range(len(self.scores)), workers, description)
+        map_threads(
+            self.compare_with_twin, [[user] for user in range(len(self.scores))], workers, description
+        )
 
     def pareto_candidates(self, rule: int, user: int, function: int) -> Bools:
         """(click, candidate): whether the candidate would have been Pareto in that click's place."""
@@ -97,12 +105,17 @@ class Labelling:
                 at, JudgedGame(self.location[at], self.scores[at], piece.function)
             )
             for shared, members in self._families:
-                fits, first = game.fits(shared, piece.steps), piece.steps.start
+                fits, first = self._fits(game, shared, piece.steps), piece.steps.start
                 size = len(fits) if shared.fields[piece.function].candidates.reach is None else 1
                 for done in range(0, len(fits), size):
                     self._judge(game, at, shared, members, first + done, fits[done : done + size])
             if piece.steps.stop == game.end:
                 del self._unfinished[at]
+
+    def _fits(self, game: JudgedGame, rule: Rule, steps: range) -> Floats:
+        if self.thetas is None:
+            return game.fits(rule, steps)
+        return np.tile(np.append(self.thetas[game.function], np.nan), (len(steps), len(rule.kernels), 1))
 
     def _judge(
         self,
@@ -129,30 +142,33 @@ class Labelling:
                 is_pareto = among_all
             self._pareto_bits[member][at][steps] = np.packbits(is_pareto, axis=1)
 
-    def _compare_with_twin(self, user: int) -> None:
-        """habit = Σ p(candidate) × [the candidate would have been Pareto]. Equal candidates share a twin."""
-        functions = np.flatnonzero(self.ends[user] > self.rules[0].warmup)
+    def compare_with_twin(self, users: Sequence[int]) -> None:
+        """For users with one and the same paths. Rules with the same candidates share the twin too."""
+        location, ends, warmup = self.location[users[0]], self.ends[users[0]], self.rules[0].warmup
+        functions = np.flatnonzero(ends > warmup).tolist()
         for fields in {id(rule.fields): rule.fields for rule in self.rules}.values():
             paths = [
                 Path(
-                    fields[function].to_unit_box(self.location[user, function, : self.ends[user, function]]),
+                    fields[function].to_unit_box(location[function, : ends[function]]),
                     fields[function].candidates,
-                    self.rules[0].warmup,
+                    warmup,
                 )
                 for function in functions
             ]
             members = [place for place, rule in enumerate(self.rules) if rule.fields is fields]
             for decisions, probabilities in twin_choices(paths):
                 for game in np.unique(decisions.game):
-                    rows, function = decisions.game == game, int(functions[game])
-                    clicks, p = decisions.earlier[rows], probabilities[rows]
-                    for member in members:
-                        is_pareto = self.pareto_candidates(member, user, function)[clicks]
-                        labels, at = self.labels[member], (user, function, clicks)
-                        labels.cell[at] = is_pareto[np.arange(len(clicks)), decisions.chosen[rows]]
-                        labels.habit[at] = np.einsum("dm,dm->d", p[:, : is_pareto.shape[1]], is_pareto).clip(
-                            0, 1
-                        )
+                    rows = decisions.game == game
+                    own = decisions.earlier[rows], decisions.chosen[rows], probabilities[rows]
+                    for member, user in product(members, users):
+                        self._fill_habit(member, user, functions[game], *own)
+
+    def _fill_habit(self, rule: int, user: int, function: int, clicks: Ints, chosen: Ints, p: Floats) -> None:
+        """habit = Σ p(candidate) × [the candidate would have been Pareto]."""
+        is_pareto, labels = self.pareto_candidates(rule, user, function)[clicks], self.labels[rule]
+        labels.cell[user, function, clicks] = is_pareto[np.arange(len(clicks)), chosen]
+        habit = np.einsum("dm,dm->d", p[:, : is_pareto.shape[1]], is_pareto)
+        labels.habit[user, function, clicks] = habit.clip(0, 1)
 
 
 def _count(rule: Rule, function: int) -> int:
