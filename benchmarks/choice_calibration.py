@@ -58,10 +58,8 @@ def main(studies=200, pooling="partial"):
             found = pd.concat([one_study(task, count, test, pooling, rng) for _ in range(int(studies))])
             each = found.groupby("parameter", sort=False).mean()
             detail = ", ".join(f"{name} {row.missed:.1%} ({row.bias:+.2f})" for name, row in each.iterrows())
-            print(
-                f"{task}, {count}, {test}: missed {found['missed'].mean():.1%}; warned {found['warned'].mean():.1%}; {detail}",
-                flush=True,
-            )
+            overall = f"missed {found['missed'].mean():.1%}; warned {found['warned'].mean():.1%}"
+            print(f"{task}, {count}, {test}: {overall}; {detail}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Players in batches, the unit of work and of memory. They depend on the study, never on the workers."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -56,15 +57,17 @@ class Batch:
         games, owner = spans(self.games.first_game, players)
         is_used = self.folds[games] != folds[owner]
         games, owner, size = games[is_used], owner[is_used], parameters.shape[1]
+        totals = np.zeros(len(players)), np.zeros((len(players), size)), np.zeros((len(players), size, size))
+        if len(games) == 0:
+            return totals
         standard = self.in_games(games, parameters[owner])
         loglik, gradient, information = scorer.derivatives(games, space, standard, weights_only)
         if (z := self.within[games]).shape[1] > 1:
             gradient = np.einsum("gq,gp->gqp", z, gradient).reshape(len(games), size)
             information = np.einsum("gq,gr,gij->gqirj", z, z, information).reshape(len(games), size, size)
-        totals = np.zeros(len(players)), np.zeros((len(players), size)), np.zeros((len(players), size, size))
-        if len(starts := run_starts(owner)[:-1]):
-            for total, part in zip(totals, (loglik, gradient, information), strict=True):
-                total[owner[starts]] = np.add.reduceat(part, starts)
+        starts = run_starts(owner)[:-1]
+        for total, part in zip(totals, (loglik, gradient, information), strict=True):
+            total[owner[starts]] = np.add.reduceat(part, starts)
         return totals
 
 
@@ -76,7 +79,7 @@ def split_players(games: Games) -> list[tuple[slice, slice, Games]]:
     starts = run_starts(before // int(np.clip(total / AIMED_BATCHES, FEWEST_OPTIONS, MOST_OPTIONS)))
     return [
         (slice(a, b), slice(*games.first_game[[a, b]]), games.take(slice(first_click[a], first_click[b])))
-        for a, b in zip(starts[:-1], starts[1:], strict=True)
+        for a, b in itertools.pairwise(starts)
     ]
 
 

@@ -97,8 +97,9 @@ class ModelComparison(Result):
         return Summary(
             f"Choice models compared on {counted(self.n_decisions, 'decision')} of "
             f"{counted(len(self.losses), 'player')}, with {held_out} held out\n\n{format_table(table)}\n\n"
-            "Pseudo-R² is 0 for random choice and 1 for perfect prediction. Differences are from the best model,\n"
-            "with paired 95% intervals. Protected exceedance is the probability that a model is the most frequent."
+            "Pseudo-R² is 0 for random choice and 1 for perfect prediction. Differences are from the best\n"
+            "model, with paired 95% intervals. Protected exceedance is the probability that a model is\n"
+            "the most frequent among players."
         )
 
     def plot(self, ax: Any = None) -> Any:
@@ -144,8 +145,8 @@ def compare_models(
     is_named = isinstance(models, Mapping) and len({str(name) for name in models}) == len(models) > 1
     if not is_named or not all(isinstance(model, ChoiceFit | ChoiceValidation) for model in models.values()):
         raise DataError(
-            'compare_models needs two or more results of choice_model by name, as in {"learning": a, "blind": b}. '
-            "For regressions use anova."
+            "compare_models needs two or more results of choice_model by name, as in "
+            '{"learning": a, "blind": b}. For regressions use anova.'
         )
     seed = None if rng is None else draw_seed(rng)
     validations = {

@@ -59,7 +59,7 @@ class Means:
 
     @cached_property
     def covariance(self) -> Floats:
-        """Of the flattened coefficients. The robust one is the sandwich, with residuals over √(1 − leverage)."""
+        """Of the flattened coefficients. The robust one is a sandwich of scores over √(1 − leverage)."""
         bread = self.estimates.bread
         if self.is_robust:
             scores = self.estimates.scores / np.sqrt(1 - np.minimum(self._leverage, ALONE))[:, None]
@@ -68,7 +68,7 @@ class Means:
         return self._to_plain @ bread @ self._to_plain.T
 
     def df(self, cell: Floats) -> float:
-        """Bell and McCaffrey's, which are near Welch's for two groups. NaN if one player stands for a group."""
+        """Bell and McCaffrey's, near Welch's for two groups. NaN if one player stands for a group."""
         if not self.is_robust:
             return math.inf
         q, r = np.linalg.qr(self._x)
@@ -169,7 +169,7 @@ class Means:
         return cell
 
     def _difference(self, a: int, q: int) -> tuple[list[Floats], list[float]]:
-        """An effect as a signed sum of cells: a level less the baseline, or a difference of such differences."""
+        """An effect as a signed sum of cells: a level less the baseline, or a difference of those."""
         by_player, by_game = _corners(self.study.between.columns, a), _corners(self.study.within.columns, q)
         corners = list(itertools.product(by_player, by_game))
         cells = [self._cell(itertools.product(rows, columns)) for (rows, _), (columns, _) in corners]
@@ -177,7 +177,7 @@ class Means:
 
 
 def _corners(columns: Any, column: int) -> list[tuple[list[int], float]]:
-    """With each of a column's variables at 0 or 1: the columns that are then 1, and the sign in its effect."""
+    """With each of a column's variables at 0 or 1: the columns that are then 1, and their sign."""
     parts = [
         frozenset(combined)
         for term in columns.terms

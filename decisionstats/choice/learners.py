@@ -50,12 +50,12 @@ class OwnLearner(Protocol):
     parameters: Mapping[str, Parameter]
 
     def start(self, options: Floats, **parameters: float) -> dict[str, Any]:
-        """The belief before a game. `options` is (option, axis), in the unit of `step`; a bandit has no axes."""
+        """The belief before a game. `options` is (option, axis), in the unit of `step`."""
 
     def update(
         self, belief: dict[str, Any], option: int, click: Floats, score: float, **parameters: float
     ) -> dict[str, Any]:
-        """The belief after one more score, mapped by `score_range`. `option` is the position of the choice."""
+        """The belief after one more score, mapped by `score_range`. `option` is the choice's position."""
 
 
 class Learner(ABC):
@@ -75,7 +75,7 @@ class Learner(ABC):
 
     @abstractmethod
     def believe(self, plays: Plays, games: Ints, values: Values, mean: Floats, sd: Floats) -> None:
-        """Fill `mean` and `sd` (decision, option) for these games, with `values` holding one for each game."""
+        """Fill `mean` and `sd` (decision, option) for these games; `values` has one for each game."""
 
 
 @dataclass(frozen=True)
@@ -236,8 +236,8 @@ class _Own(Learner):
     def _part(self, belief: Any, name: str, options: int) -> Any:
         if not isinstance(belief, Mapping) or np.shape(belief.get(name)) != (options,):
             raise DataError(
-                f"start and update of {self!r} must each return a dict whose {name!r} has a value for each of "
-                f"the {options} options."
+                f"start and update of {self!r} must each return a dict whose {name!r} has a value for "
+                f"each of the {options} options."
             )
         return belief[name]
 

@@ -162,8 +162,9 @@ def _fitting_notes(study: Study, estimates: Estimates, has_prior: bool) -> list[
         name = list(study.space.free)[place % len(study.space.free)]
         notes.append(
             Note(
-                f"The likelihood has no peak for {counted(int(is_flat.any(axis=1).sum()), 'player')}, such as "
-                f"in {name} for {str(users[player])!r}, so those estimates mean nothing. Keep the prior, or fix it.",
+                f"The likelihood has no peak for {counted(int(is_flat.any(axis=1).sum()), 'player')}, "
+                f"such as in {name} for {str(users[player])!r}, so those estimates mean nothing. Keep the "
+                "prior, or fix the parameter.",
                 kind="separation",
             )
         )

@@ -1,12 +1,13 @@
 """Each player's peak under a normal prior. A learner can give several, so all that are found are followed."""
 
+import zlib
 from typing import NamedTuple
 
 import numpy as np
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
+from decisionstats._numerics.choice.moments import Moments, posterior_moments, standard_points
 from decisionstats._numerics.choice.newton import Evaluate, Peaks, find_peaks, log_prior, times, uphill
-from decisionstats._numerics.choice.population import sigma_points
 from decisionstats.choice.batches import NO_FOLD, Batch
 from decisionstats.choice.parameters import Space
 from decisionstats.choice.scoring import ChoiceRule
@@ -74,7 +75,7 @@ def climb(
     precisions: Floats,
     tolerance: float,
 ) -> Tries:
-    """The peaks under each fold's prior, from seeds or earlier peaks. `means` is (fold, player, parameter)."""
+    """The peaks under each fold's prior, from seeds or earlier peaks. `means` is (fold, player, …)."""
     scorer = batch.scorer()
 
     def rise(fold: Ints, player: Ints, origin: Floats | Peaks, enough: float) -> Tries:
@@ -125,16 +126,18 @@ def derivatives_at(
     return Peaks(points, loglik, gradient, information, np.isfinite(loglik))
 
 
-def average_derivatives(
-    batch: Batch, means: Floats, covariances: Floats, space: Space, precision: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """Each player's gradient and information averaged over a posterior N(m, V), and the likelihood's skew.
+def moments(
+    batch: Batch, means: Floats, covariances: Floats, prior_means: Floats, space: Space, precision: Floats
+) -> Moments:
+    """The players' posterior moments. Each one's own choices seed the points, so names and order do not."""
+    scorer, games = batch.scorer(), batch.games
+    choices = np.split(games.cells, games.first_click[games.first_game[1:-1]])
+    standard = standard_points([zlib.crc32(own.tobytes()) for own in choices], means.shape[1])
 
-    A population variance Σⱼⱼ widens V by uuᵀ, with u = VΣ⁻¹eⱼ. That changes the averaged gradient by
-    −½ (∂H/∂u) u, which is the skew, as (player, j, parameter).
-    """
-    points = sigma_points(means, covariances)
-    found = derivatives_at(batch, points, space, np.full(len(points), NO_FOLD))
-    along, bent = (points - means) @ precision, precision @ covariances @ found.information
-    skews = -0.5 * (along[..., None] * bent).mean(axis=0)
-    return found.gradient.mean(axis=0), found.information.mean(axis=0), skews
+    def loglik(points: Floats) -> Floats:
+        count = points.shape[1]
+        game, point = np.divmod(np.arange(len(games.player_of) * count), count)
+        values = space.values(batch.in_games(game, points[games.player_of[game], point]))
+        return np.add.reduceat(scorer.logliks(game, values).reshape(-1, count), games.first_game[:-1])
+
+    return posterior_moments(loglik, standard, means, covariances, prior_means, precision)

@@ -80,7 +80,7 @@ class Fitter:
         folds = np.arange(count)
         if self.pooling == "complete":
             return self.x @ self._shared_peaks(folds, whole.seeds).parameters.reshape(
-                count, self.x.shape[1], -1
+                count, self.x.shape[1], self.size
             )
         if self.pooling == "partial":
             normals = [population.Normal(whole.coefficients, whole.spread)] * count
@@ -173,29 +173,34 @@ class Fitter:
     def _smooth(
         self, found: Peaks, normal: population.Normal
     ) -> tuple[population.Normal, population.Solution, Floats, bool]:
-        """Take each player's derivatives averaged over their posterior, instead of at its peak.
+        """Replace each player's peak and curvature by the posterior's own mean and covariance.
 
         A peak is off centre where the likelihood is skewed, as a lapse's or a large weight's is. That bias
         does not shrink with more players, and so would outgrow the intervals.
         """
         players = population.Quadratics(found.parameters, found.gradient, found.information)
-        solution, share, moved = population.solve(players, self.x, normal.covariance), 0.7, np.inf
-        for _ in range(MOST_SMOOTHINGS):
-            work = partial(
-                peaks.average_derivatives, space=self.space, precision=np.linalg.inv(normal.covariance)
+        solution = population.solve(players, self.x, normal.covariance)
+        share, step = 1.0, np.zeros(normal.coefficients.shape)
+        for done in range(MOST_SMOOTHINGS):
+            precision, expected = np.linalg.inv(normal.covariance), self.x @ normal.coefficients
+            work = partial(peaks.moments, space=self.space, precision=precision)
+            given = map(self._by_batch, (solution.player_means, solution.player_covariances, expected))
+            by_batch = self.workers.map(work, self.batches, *given, what="Refining")
+            means, covariances, skews = (np.concatenate(parts) for parts in zip(*by_batch, strict=True))
+            means = solution.player_means + share * (means - solution.player_means)
+            covariances = solution.player_covariances + share * (covariances - solution.player_covariances)
+            players = population.Quadratics(
+                means, (means - expected) @ precision, np.linalg.inv(covariances) - precision
             )
-            posteriors = self._by_batch(solution.player_means), self._by_batch(solution.player_covariances)
-            averages = self.workers.map(work, self.batches, *posteriors, what="Refining")
-            gradient, information, skews = (np.concatenate(parts) for parts in zip(*averages, strict=True))
-            players, before = population.blend(players, solution, gradient, information, share), normal
+            before = normal
             normal = population.learn_population(players, self.x, normal.covariance, SETTLED, UPDATES)
             solution = population.solve(players, self.x, normal.covariance)
-            moved_before, moved = moved, _moved(before, normal)
-            if moved < 2 * SETTLED:
+            if settled := _moved(before, normal) < 3 * SETTLED:
                 break
-            if moved > moved_before:
-                share *= 0.7
-        return normal, solution, skews, moved < 2 * SETTLED
+            last_step, step = step, normal.coefficients - before.coefficients
+            if (step * last_step).sum() < 0 or done >= EARLY_ROUNDS:
+                share *= 0.75  # shorter steps stop a swing
+        return normal, solution, skews, settled
 
     def _partial(self, seeds: Floats) -> Estimates:
         weak = population.Normal(np.zeros((self.x.shape[1], self.size)), np.eye(self.size))

@@ -71,7 +71,8 @@ def beliefs(data: xr.Dataset, learner: Any, *, score_range: Any = None, **parame
             columns = believed(learner, layout, np.arange(count), [each], names)[0]
             yield layout, dict(zip(names, columns.reshape(len(names), *layout.offered.shape), strict=True))
 
-    return _by_option(every.task, names, parts(), np.nan).assign_attrs(score_range=mapped)
+    found = _by_option(every.task, names, parts(), np.nan).assign_attrs(score_range=mapped)
+    return found.drop_vars("sd") if "sd" in found and found["sd"].isnull().all() else found
 
 
 def probabilities(study: Study, players: Floats) -> xr.DataArray:
@@ -94,7 +95,7 @@ def _by_option(
     filled = [*names, *task.axes] if task.options_move else names
     if np.prod(shape, dtype=float) * len(filled) > MOST_CELLS:
         raise DataError(
-            f"That is over {MOST_CELLS:,} numbers. Ask for some players at a time, as with ds.isel(user=slice(100))."
+            f"That is over {MOST_CELLS:,} numbers. Ask for some players at a time: ds.isel(user=slice(9))."
         )
     arrays = {name: np.full(shape, np.nan) for name in filled}
     for layout, columns in parts:

@@ -76,7 +76,7 @@ class ChoiceFit(Result):
 
     @property
     def loglik(self) -> float:
-        """Of all modelled decisions, at each player's estimates. Compare models by `compare_models` instead."""
+        """Of all modelled decisions, at each player's estimates. It cannot compare models."""
         return -float(self.losses.sum())
 
     @property
@@ -137,7 +137,7 @@ class ChoiceFit(Result):
         return pd.DataFrame(rows)
 
     def by_user(self, level: float | None = None) -> pd.DataFrame:
-        """Each player's parameters in their own units, with `beta` and `tau`; with `within`, in each condition.
+        """Each player's parameters in their own units, with `beta` and `tau`, in each `within` condition.
 
         Partial pooling shrinks them toward the population, so test groups by `between`, not on this table.
         With a `level`, each fitted parameter also has `<name>_low` and `<name>_high`.
@@ -180,7 +180,7 @@ class ChoiceFit(Result):
         study = self.study.on(checked_dataset(data, "predict"))
         if _kind(study.games.task) != _kind(self.study.games.task):
             raise DataError(
-                f"The model is of a {_kind(self.study.games.task)}, and these data are of a {_kind(study.games.task)}."
+                f"The model is of a {_kind(self.study.games.task)}, the data of a {_kind(study.games.task)}."
             )
         players = study.between.standard(study.player_rows) @ self.estimates.coefficients
         known = self.study.games.users.get_indexer(study.games.users)
@@ -192,7 +192,7 @@ class ChoiceFit(Result):
         return one_decision(self.study, self.estimates.players, user, function, iteration)[0]
 
     def refit(self, data: xr.Dataset, **changes: Any) -> "ChoiceFit":
-        """The same model, with the same `score_range`, on other data. Keywords are those of `choice_model`."""
+        """The same model, with the same `score_range`, on other data. Keywords as in `choice_model`."""
         return self._same_model(data, **changes)
 
     def _cross_validate(
@@ -239,7 +239,7 @@ class ChoiceFit(Result):
         return Summary("\n".join([*lines, *(f"Note: {note}" for note in self.notes)]))
 
     def plot(self, ax: Any = None) -> Any:
-        """A panel for each parameter: each player's dot, and each group's median player with a 95% interval."""
+        """A panel a parameter: each player's dot, and each group's median player with a 95% interval."""
         from decisionstats.plots.choice import plot_parameters
 
         study = self.study

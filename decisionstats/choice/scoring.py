@@ -30,7 +30,7 @@ class ChoiceRule:
 
 
 class Prediction(NamedTuple):
-    """(decision, option) arrays, and each decision's log-likelihood. What is not offered has probability 0."""
+    """(decision, option) arrays, and each decision's ln P(choice). Options not offered have probability 0."""
 
     utility: Floats
     probability: Floats
@@ -69,6 +69,19 @@ class Scorer:
         weights = np.column_stack([values[name] for name in self._names])
         return score_games(self.decisions, games, weights, values["lapse"], beliefs, nudged, derivatives)
 
+    def logliks(self, games: Ints, values: Values) -> Floats:
+        """One for each of these games."""
+        return np.concatenate([loglik for loglik, _ in self._in_chunks(games, [values], 0, False)])
+
+    def _in_chunks(
+        self, games: Ints, tried: Sequence[Values], nudged: int, derivatives: bool
+    ) -> Iterator[tuple[Floats, Scores]]:
+        counts = self.decisions.first[games + 1] - self.decisions.first[games]
+        for part in _chunks(counts * self.decisions.options):
+            own = [{name: column[part] for name, column in values.items()} for values in tried]
+            scores = self.score(games[part], own[0], own, nudged, derivatives)
+            yield np.add.reduceat(scores.loglik, np.cumsum(counts[part]) - counts[part]), scores
+
     def derivatives(
         self, games: Ints, space: Space, standard: Floats, weights_only: bool = False
     ) -> tuple[Floats, Floats, Floats]:
@@ -76,7 +89,7 @@ class Scorer:
 
         With `weights_only`, the other parameters' derivatives are 0.
         """
-        free, terms = list(space.free), len(self._names)
+        free = list(space.free)
         learnt = [] if weights_only else [name for name in free if name not in (*self._names, "lapse")]
         values, steps = space.values(standard), nudges(len(learnt))
         tried = [dict(values) for _ in steps]
@@ -86,15 +99,9 @@ class Scorer:
             for nudged, step in zip(tried, own_steps, strict=True):
                 nudged[name] = space.free[name].natural(unbounded + step)
 
-        size = terms + len(learnt) + 1
-        loglik, gradient = np.empty(len(games)), np.empty((len(games), size))
-        information = np.empty((len(games), size, size))
-        counts = self.decisions.first[games + 1] - self.decisions.first[games]
-        for part in _chunks(counts * self.decisions.options):
-            own = [{name: column[part] for name, column in nudged.items()} for nudged in tried]
-            scores = self.score(games[part], own[0], own, len(learnt))
-            loglik[part] = np.add.reduceat(scores.loglik, np.cumsum(counts[part]) - counts[part])
-            gradient[part], information[part] = scores.gradient, scores.information
+        chunks = self._in_chunks(games, tried, len(learnt), True)
+        parts = [(loglik, scores.gradient, scores.information) for loglik, scores in chunks]
+        loglik, gradient, information = (np.concatenate(part) for part in zip(*parts, strict=True))
 
         scored = [*self._names, *learnt] if weights_only else [*self._names, *learnt, "lapse"]
         at = np.array([scored.index(name) if name in scored else 0 for name in free], dtype=np.int64)

@@ -98,7 +98,7 @@ def set_up(
     beliefs = [name for name in BELIEFS if name in formula.variables]
     if beliefs and learner is None:
         raise formula.variables[beliefs[0]].error(
-            f"{beliefs[0]} is a learner's belief: pass learner=GaussianProcess(), MeanTracker() or DeltaRule()."
+            f"{beliefs[0]} is a learner's belief: pass learner=, such as GaussianProcess() or DeltaRule()."
         )
     learner = as_learner(learner, needs_sd=beliefs != ["mean"]) if beliefs else None
     games, notes = covered_games(ds, formula, by_player.predictors, by_game.predictors, workers.workers)
@@ -199,7 +199,7 @@ def _require_changes(within: Effects, z: Floats, games: Games) -> None:
     from_first = (z - z[games.first_game[games.player_of]])[:, 1:]
     if lost := aliased(from_first.T @ from_first):
         raise DataError(
-            f"{within.names[1 + lost[0]]} does not change between any player's games. Put it in between= instead."
+            f"{within.names[1 + lost[0]]} never changes between a player's games. Put it in between=."
         )
 
 

@@ -175,7 +175,7 @@ def learn_effects(formula: Formula, rows: pd.DataFrame, keyword: str) -> Effects
     centred = np.where(np.ptp(plain, axis=0) > 0, plain - means, 0)
     if lost := aliased(centred.T @ centred):
         raise formula.right.error(
-            f"{columns.names[1 + lost[0]]} never varies, or is a sum of other columns of {keyword}; leave it out."
+            f"{columns.names[1 + lost[0]]} never varies, or is a sum of other columns of {keyword}."
         )
     to_standard = np.diag([1, *(0.5 / sds)])
     to_standard[0, 1:] = -0.5 * means / sds

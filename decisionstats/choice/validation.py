@@ -68,7 +68,10 @@ class ChoiceValidation(Result):
         )
         if self.held_out == "games":
             return f"{size}, with games held out in {self.n_folds} folds."
-        return f"{size}. Nobody has two games, so players were held out in {self.n_folds} folds, each predicted by the others' mean."
+        return (
+            f"{size}. Nobody has two games, so players were held out in {self.n_folds} folds, each "
+            "predicted by the others' mean."
+        )
 
     def plot(self, ax: Any = None) -> Any:
         """Each player's pseudo-R², and their mean with its interval."""

@@ -122,7 +122,7 @@ def plot_pseudo_r2(players: pd.DataFrame, means: pd.DataFrame, ax: Axes | None) 
 def plot_decision(
     table: pd.DataFrame, axes: list[str], clicks: Floats, which: tuple[Any, ...], ax: Any
 ) -> Figure:
-    """A panel for each of the beliefs, the utility and the probability. The last of `clicks` is the choice."""
+    """A panel for each belief, the utility and the probability. The last of `clicks` is the choice."""
     if len(axes) > 2:
         raise DataError(f"A field of {len(axes)} axes cannot be drawn; fit.decision(...) gives the table.")
     layers = [name for name in LAYERS if name in table]

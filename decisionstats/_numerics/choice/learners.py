@@ -118,9 +118,9 @@ def mean_tracker(
     mean: Floats,
     sd: Floats,
 ) -> None:
-    """For the chosen option, g = σ² / (σ² + error_sd²), μ += g (y − μ) and σ² ×= 1 − g; then every σ² += drift².
+    """For the chosen option, g = σ² / (σ² + error_sd²), μ += g (y − μ) and σ² ×= 1 − g.
 
-    A game is replayed whenever the scores' shift or scale changes.
+    Then every σ² += drift². A game is replayed whenever the scores' shift or scale changes.
     """
     m = plays.points.shape[2]
     belief, variance, done = np.empty(m), np.empty(m), 0

@@ -120,25 +120,13 @@ def learn_population(
     return Normal(solve(players, x, covariance).coefficients, covariance)
 
 
-def blend(
-    old: Quadratics, solution: Solution, gradient: Floats, information: Floats, share: float
-) -> Quadratics:
-    """Move this share of the way to new derivatives at the players' means, but no mean by over an SD."""
-    pull = gradient - solution.scores
-    sds_moved = np.sqrt((times(solution.player_covariances, pull) * pull).sum(axis=1))
-    own = share / np.maximum(share * sds_moved, 1)
-    information = old.information + own[:, None, None] * (information - old.information)
-    return Quadratics(solution.player_means, solution.scores + own[:, None] * pull, information)
-
-
 def error_from_spread(solution: Solution, x: Floats, covariance: Floats, skews: Floats) -> Floats:
     """The covariance that B's equation gains because each variance Σⱼⱼ is itself estimated.
 
     A skewed likelihood ties a mean to its variance: rare lapses, say, fix mostly μ + σ²/2. `skews` has, for
-    each player and j, how the averaged gradient changes with Σⱼⱼ, and Var(Σⱼⱼ) ≈ 2 / (Σ Wⱼⱼ² + Σⱼⱼ⁻²).
+    each player and j, how the score changes with Σⱼⱼ, and Var(Σⱼⱼ) ≈ 2 / (Σ Wⱼⱼ² + Σⱼⱼ⁻²).
     """
-    passed_on = skews - skews @ covariance @ solution.weights
-    slopes = np.einsum("na,njp->jap", x, passed_on).reshape(len(covariance), -1)
+    slopes = np.einsum("na,njp->jap", x, skews).reshape(len(covariance), -1)
     evidence = (np.diagonal(solution.weights, axis1=1, axis2=2) ** 2).sum(axis=0) + np.diag(covariance) ** -2
     return slopes.T * (2 / evidence) @ slopes
 
@@ -147,17 +135,3 @@ def change_of_spread(before: Floats, after: Floats) -> float:
     """The largest change of a covariance, relative to the product of its two SDs."""
     sds = np.sqrt(np.diag(after))
     return float(np.abs((after - before) / np.outer(sds, sds)).max())
-
-
-def sigma_points(means: Floats, covariances: Floats) -> Floats:
-    """(2P, player, P) equally weighted points with each player's mean, covariance and skewness of 0.
-
-    The cosine basis moves every parameter a little at each point, where the axes would move one by √P SDs.
-    """
-    size = means.shape[1]
-    centres = np.arange(size) + 0.5
-    directions = np.sqrt(2) * np.cos(np.pi * np.outer(centres, centres) / size)
-    values, vectors = np.linalg.eigh(covariances)
-    roots = (vectors * np.sqrt(np.abs(values))[:, None, :]) @ vectors.transpose(0, 2, 1)
-    offsets = (roots @ directions).transpose(2, 0, 1)
-    return means + np.concatenate([offsets, -offsets])
