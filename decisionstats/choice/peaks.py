@@ -127,7 +127,13 @@ def derivatives_at(
 
 
 def moments(
-    batch: Batch, means: Floats, covariances: Floats, prior_means: Floats, space: Space, precision: Floats
+    batch: Batch,
+    means: Floats,
+    covariances: Floats,
+    prior_means: Floats,
+    x: Floats,
+    space: Space,
+    precision: Floats,
 ) -> Moments:
     """The players' posterior moments. Each one's own choices seed the points, so names and order do not."""
     scorer, games = batch.scorer(), batch.games
@@ -140,4 +146,4 @@ def moments(
         values = space.values(batch.in_games(game, points[games.player_of[game], point]))
         return np.add.reduceat(scorer.logliks(game, values).reshape(-1, count), games.first_game[:-1])
 
-    return posterior_moments(loglik, standard, means, covariances, prior_means, precision)
+    return posterior_moments(loglik, standard, means, covariances, prior_means, precision, x)

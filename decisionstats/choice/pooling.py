@@ -184,9 +184,12 @@ class Fitter:
         for done in range(MOST_SMOOTHINGS):
             precision, expected = np.linalg.inv(normal.covariance), self.x @ normal.coefficients
             work = partial(peaks.moments, space=self.space, precision=precision)
-            given = map(self._by_batch, (solution.player_means, solution.player_covariances, expected))
+            given = map(
+                self._by_batch, (solution.player_means, solution.player_covariances, expected, self.x)
+            )
             by_batch = self.workers.map(work, self.batches, *given, what="Refining")
-            means, covariances, skews = (np.concatenate(parts) for parts in zip(*by_batch, strict=True))
+            means = np.concatenate([own.means for own in by_batch])
+            covariances = np.concatenate([own.covariances for own in by_batch])
             means = solution.player_means + share * (means - solution.player_means)
             covariances = solution.player_covariances + share * (covariances - solution.player_covariances)
             players = population.Quadratics(
@@ -200,7 +203,7 @@ class Fitter:
             last_step, step = step, normal.coefficients - before.coefficients
             if (step * last_step).sum() < 0 or done >= EARLY_ROUNDS:
                 share *= 0.75  # shorter steps stop a swing
-        return normal, solution, skews, settled
+        return normal, solution, np.sum([own.skews for own in by_batch], axis=0), settled
 
     def _partial(self, seeds: Floats) -> Estimates:
         weak = population.Normal(np.zeros((self.x.shape[1], self.size)), np.eye(self.size))
@@ -216,7 +219,7 @@ class Fitter:
             scores=solution.scores,
             bread=solution.uncertainty,
             other_error=np.eye(len(solution.uncertainty))
-            + population.error_from_spread(solution, self.x, normal.covariance, skews),
+            + population.error_from_spread(solution, normal.covariance, skews),
             converged=found.converged,
             settled=settled,
             seeds=seeds,

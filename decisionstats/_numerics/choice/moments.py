@@ -19,7 +19,7 @@ PRIOR_POINTS = 1.0
 
 
 class Moments(NamedTuple):
-    """`skews[i, j]` is ½ E[s · sⱼ²] for s = Σ⁻¹(θ − m): how player i's score changes with Σⱼⱼ."""
+    """`skews[a, p]` is Σᵢ xᵢₐ E[sₚ · ssᵀ] over the players, where s = Σ⁻¹(θ − m)."""
 
     means: Floats
     covariances: Floats
@@ -41,6 +41,7 @@ def posterior_moments(
     covariances: Floats,
     prior_means: Floats,
     precision: Floats,
+    x: Floats,
 ) -> Moments:
     """Improve on N(`means`, `covariances`). `loglik` takes (player, point, parameter)."""
     points = means[:, None] + standard @ np.linalg.cholesky(covariances).transpose(0, 2, 1)
@@ -50,8 +51,10 @@ def posterior_moments(
     found = (weights * points).sum(axis=1)
     gaps = points - found[:, None]
     spreads, scores = (weights * gaps).transpose(0, 2, 1) @ gaps, gaps @ precision
+    flat = scores.reshape(-1, len(precision))
+    shares = [(weights * column[:, None, None] * scores).reshape(flat.shape) for column in x.T]
     return Moments(
         means=found + kept * (means - found),
         covariances=spreads + kept[..., None] * (covariances - spreads),
-        skews=0.5 * (weights * scores**2).transpose(0, 2, 1) @ scores,
+        skews=np.array([[flat.T * share @ flat for share in own.T] for own in shares]),
     )

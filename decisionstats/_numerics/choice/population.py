@@ -120,15 +120,17 @@ def learn_population(
     return Normal(solve(players, x, covariance).coefficients, covariance)
 
 
-def error_from_spread(solution: Solution, x: Floats, covariance: Floats, skews: Floats) -> Floats:
-    """The covariance that B's equation gains because each variance Σⱼⱼ is itself estimated.
+def error_from_spread(solution: Solution, covariance: Floats, skews: Floats) -> Floats:
+    """The covariance that B's equation gains because Σ is itself estimated.
 
-    A skewed likelihood ties a mean to its variance: rare lapses, say, fix mostly μ + σ²/2. `skews` has, for
-    each player and j, how the score changes with Σⱼⱼ, and Var(Σⱼⱼ) ≈ 2 / (Σ Wⱼⱼ² + Σⱼⱼ⁻²).
+    A skewed likelihood ties means to variances: rare lapses, say, fix mostly μ + σ²/2. Each score changes
+    by ½ tr(T dΣ), with T its matrix of `skews`. Where Σ is I and the n players' mean W is diagonal,
+    Var(Σⱼₖ) = (1 + δⱼₖ) / (n wⱼwₖ + 1); that last 1 is the prior's.
     """
-    slopes = np.einsum("na,njp->jap", x, skews).reshape(len(covariance), -1)
-    evidence = (np.diagonal(solution.weights, axis1=1, axis2=2) ** 2).sum(axis=0) + np.diag(covariance) ** -2
-    return slopes.T * (2 / evidence) @ slopes
+    values, vectors = linalg.eigh(solution.weights.mean(axis=0), np.linalg.inv(covariance))
+    values = np.maximum(values, 0)
+    slopes = (vectors.T @ skews @ vectors).reshape(len(solution.uncertainty), -1)
+    return 0.5 * slopes / (len(solution.weights) * np.outer(values, values) + 1).ravel() @ slopes.T
 
 
 def change_of_spread(before: Floats, after: Floats) -> float:
