@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import linalg
 
 from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.choice.ratios import Ratios
@@ -59,13 +60,23 @@ class Means:
 
     @cached_property
     def covariance(self) -> Floats:
-        """Of the flattened coefficients. The robust one is a sandwich of scores over √(1 − leverage)."""
-        bread = self.estimates.bread
+        """Of the flattened coefficients. The robust one is a sandwich of scores over √(1 − leverage).
+
+        With partial pooling its meat is in no direction below the model's: where most players say little
+        about a parameter, a small study's scores tend to spread too little.
+        """
+        estimates, bread = self.estimates, self.estimates.bread
+        meat = information = np.linalg.inv(bread)
         if self.is_robust:
-            scores = self.estimates.scores / np.sqrt(1 - np.minimum(self._leverage, ALONE))[:, None]
+            scores = estimates.scores / np.sqrt(1 - np.minimum(self._leverage, ALONE))[:, None]
             each = (self._x[:, :, None] * scores[:, None, :]).reshape(len(scores), len(bread))
-            bread = bread @ (each.T @ each + self.estimates.other_error) @ bread
-        return self._to_plain @ bread @ self._to_plain.T
+            meat = each.T @ each + estimates.prior_weight * np.eye(len(bread))
+        if estimates.spread_error is not None:
+            ratios, vectors = linalg.eigh(meat, information)
+            directions = information @ vectors
+            meat = directions * np.maximum(ratios, 1) @ directions.T + estimates.spread_error
+        is_plain = meat is information
+        return self._to_plain @ (bread if is_plain else bread @ meat @ bread) @ self._to_plain.T
 
     def df(self, cell: Floats) -> float:
         """Bell and McCaffrey's, near Welch's for two groups. NaN if one player stands for a group."""

@@ -134,11 +134,12 @@ def moments(
     x: Floats,
     space: Space,
     precision: Floats,
+    pairs: int,
 ) -> Moments:
     """The players' posterior moments. Each one's own choices seed the points, so names and order do not."""
     scorer, games = batch.scorer(), batch.games
     choices = np.split(games.cells, games.first_click[games.first_game[1:-1]])
-    standard = standard_points([zlib.crc32(own.tobytes()) for own in choices], means.shape[1])
+    standard = standard_points([zlib.crc32(own.tobytes()) for own in choices], means.shape[1], pairs)
 
     def loglik(points: Floats) -> Floats:
         count = points.shape[1]

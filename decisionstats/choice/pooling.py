@@ -12,6 +12,7 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.choice import population
+from decisionstats._numerics.choice.moments import pair_count
 from decisionstats._numerics.choice.newton import Peaks, find_peaks, log_prior, positive_inverse
 from decisionstats.choice import peaks
 from decisionstats.choice.batches import NO_FOLD, Batch, Workers
@@ -31,7 +32,7 @@ UPDATES, EARLY_ROUNDS = 6, 8
 
 
 class Estimates(NamedTuple):
-    """A fit to all the data. The coefficients' error is `bread` · (Σ xᵢ ⊗ `scores`ᵢ + the rest)."""
+    """A fit to all the data. The coefficients' error is `bread` · (Σ xᵢ ⊗ `scores`ᵢ + the prior's part)."""
 
     coefficients: Floats  # (column of x, parameter)
     spread: Floats  # the covariance over players
@@ -39,10 +40,11 @@ class Estimates(NamedTuple):
     player_covariances: Floats
     scores: Floats  # (player, parameter)
     bread: Floats
-    other_error: Floats  # the covariance of the rest: the weak priors, and the estimated spread
+    prior_weight: float
     converged: Bools  # for each player
     settled: bool
     seeds: Floats
+    spread_error: Floats | None = None  # with partial pooling, the part due to estimating `spread`
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +136,7 @@ class Fitter:
             player_covariances=covariances,
             scores=residuals,
             bread=np.kron(inverse, np.eye(self.size)),
-            other_error=np.zeros((coefficients.size, coefficients.size)),
+            prior_weight=0.0,
             converged=found.converged,
             settled=True,
             seeds=seeds,
@@ -180,10 +182,13 @@ class Fitter:
         """
         players = population.Quadratics(found.parameters, found.gradient, found.information)
         solution = population.solve(players, self.x, normal.covariance)
+        pairs = pair_count(
+            self.size, sum(len(own.games.cells) * own.games.task.n_options for own in self.batches)
+        )
         share, step = 1.0, np.zeros(normal.coefficients.shape)
         for done in range(MOST_SMOOTHINGS):
             precision, expected = np.linalg.inv(normal.covariance), self.x @ normal.coefficients
-            work = partial(peaks.moments, space=self.space, precision=precision)
+            work = partial(peaks.moments, space=self.space, precision=precision, pairs=pairs)
             given = map(
                 self._by_batch, (solution.player_means, solution.player_covariances, expected, self.x)
             )
@@ -196,12 +201,12 @@ class Fitter:
                 means, (means - expected) @ precision, np.linalg.inv(covariances) - precision
             )
             before = normal
-            normal = population.learn_population(players, self.x, normal.covariance, SETTLED, UPDATES)
+            normal = population.learn_population(players, self.x, normal.covariance, SETTLED, 2)
             solution = population.solve(players, self.x, normal.covariance)
             if settled := _moved(before, normal) < 3 * SETTLED:
                 break
             last_step, step = step, normal.coefficients - before.coefficients
-            if (step * last_step).sum() < 0 or done >= EARLY_ROUNDS:
+            if done > 0 and ((step * last_step).sum() < 0 or done >= EARLY_ROUNDS):
                 share *= 0.75  # shorter steps stop a swing
         return normal, solution, np.sum([own.skews for own in by_batch], axis=0), settled
 
@@ -218,8 +223,8 @@ class Fitter:
             player_covariances=positive_inverse(found.information + precision),
             scores=solution.scores,
             bread=solution.uncertainty,
-            other_error=np.eye(len(solution.uncertainty))
-            + population.error_from_spread(solution, normal.covariance, skews),
+            prior_weight=1.0,
+            spread_error=population.error_from_spread(solution, normal.covariance, skews),
             converged=found.converged,
             settled=settled,
             seeds=seeds,
@@ -268,7 +273,7 @@ class Fitter:
             player_covariances=np.einsum("na,nb,aibj->nij", self.x, self.x, blocks),
             scores=np.concatenate([own.gradient[0] for own in self._players_at(found.parameters, ALL_DATA)]),
             bread=bread,
-            other_error=self.prior_weight * np.eye(len(bread)),
+            prior_weight=self.prior_weight,
             converged=np.full(players, found.converged),
             settled=True,
             seeds=seeds,

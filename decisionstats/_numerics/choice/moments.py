@@ -14,6 +14,8 @@ from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.choice.newton import log_prior
 
 FEWEST_PAIRS, PAIRS_A_PARAMETER = 32, 5
+# Small studies have the least normal posteriors, and get more pairs: up to this many, or options scored.
+MOST_PAIRS, MOST_SCORED = 256, 10_000_000
 # The approximation counts as this many points. That keeps a covariance positive if one point takes all.
 PRIOR_POINTS = 1.0
 
@@ -26,9 +28,13 @@ class Moments(NamedTuple):
     skews: Floats
 
 
-def standard_points(seeds: list[int], size: int) -> Floats:
+def pair_count(size: int, options: int) -> int:
+    """For players with this many parameters, in a study with this many options over all its decisions."""
+    return max(FEWEST_PAIRS, PAIRS_A_PARAMETER * size, min(MOST_PAIRS, MOST_SCORED // (2 * options)))
+
+
+def standard_points(seeds: list[int], size: int, pairs: int) -> Floats:
     """(player, point, parameter) normal draws in opposite pairs, scaled to a covariance of exactly I."""
-    pairs = max(FEWEST_PAIRS, PAIRS_A_PARAMETER * size)
     draws = np.array([np.random.default_rng(seed).normal(size=(size, pairs)) for seed in seeds])
     draws = np.linalg.solve(np.linalg.cholesky(draws @ draws.transpose(0, 2, 1) / pairs), draws)
     return np.concatenate([draws, -draws], axis=2).transpose(0, 2, 1)
