@@ -1,4 +1,4 @@
-"""Simulated searchers, the games they play, and how they compare."""
+"""Simulated searchers, the games they play, how they compare, and studies planned with them."""
 
 import lazy_loader
 

@@ -1,8 +1,17 @@
 from .agents import BayesOpt as BayesOpt
 from .agents import CoinFlip as CoinFlip
 from .agents import RandomSearch as RandomSearch
+from .choice_agent import ChoiceAgent as ChoiceAgent
 from .comparison import AgentComparison as AgentComparison
 from .comparison import compare_agents as compare_agents
+from .planning.fit_check import FitCheck as FitCheck
+from .planning.fit_check import check_fit as check_fit
+from .planning.model_recovery import ModelRecovery as ModelRecovery
+from .planning.parameter_recovery import ParameterRecovery as ParameterRecovery
+from .planning.power import power as power
+from .planning.power_curve import PlayersNeeded as PlayersNeeded
+from .planning.power_curve import PowerCurve as PowerCurve
+from .planning.recovery import recover as recover
 from .protocol import Agent as Agent
 from .protocol import Game as Game
 from .protocol import Searcher as Searcher

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import xarray as xr
 
 from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.compiled import announce_compilation
@@ -19,6 +20,7 @@ class Played(NamedTuple):
     locations: Floats
     scores: Floats
     bo_steps: Floats
+    columns: xr.Dataset | None = None  # what else is known of these players
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,9 @@
 """Let agents play search games, and record them as people are recorded."""
 
 import inspect
+from collections.abc import Iterator
+from itertools import product
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -10,10 +13,12 @@ from decisionstats._numerics.arrays import Seed, draw_seed
 from decisionstats._numerics.threads import map_tasks, with_progress
 from decisionstats.dataset.reading.boxes import Bounds
 from decisionstats.dataset.reading.places import natural_key
-from decisionstats.dataset.schema import DIMS
-from decisionstats.errors import DataError, require_choice, require_count
+from decisionstats.dataset.schema import DIMS, spare_name
+from decisionstats.errors import DataError, require_choice, require_count, warn
 from decisionstats.search.agents import MixingAgent
-from decisionstats.search.arenas import by_name, make_arenas, record, require_room
+from decisionstats.search.arenas import Arena, by_name, make_arenas, record, require_room
+from decisionstats.search.choice_agent import ChoiceAgent
+from decisionstats.search.choice_players import ChoicePlays
 from decisionstats.search.playing import Plays
 from decisionstats.search.protocol import Game
 
@@ -60,6 +65,7 @@ def simulate_search(
     xarray.Dataset
         A decision dataset with one user for each agent and run, and the variables `agent` and `run`.
         `bo_step` is 1 for a step of Bayesian optimisation, 0 for a uniform draw, and NaN for the starts.
+        On boards and bandits, and with a `ChoiceAgent`, the starts are recorded as `given`.
 
     Examples
     --------
@@ -82,31 +88,66 @@ def simulate_search(
     require_room(len(named_agents) * int(runs), games)
 
     entropy, numbers = draw_seed(rng), range(1, runs + 1)
-    tasks, places = [], []
+    tasks: list[Plays | ChoicePlays] = []
+    places = []
     for row, (name, agent) in enumerate(named_agents.items()):
-        together = agent.runs_together if isinstance(agent, MixingAgent) else 1
-        for first in range(0, runs, together):
-            some = numbers[first : first + together]
-            rows = slice(row * runs + first, row * runs + first + len(some))
-            for column, arena in enumerate(arenas):
-                tasks.append(Plays(name, agent, arena, some, starts, entropy))
-                places.append((rows, slice(column, column + 1)))
+        for task, columns in _tasks(name, agent, arenas, numbers, starts, entropy):
+            tasks.append(task)
+            places.append((row * runs + np.array(task.runs) - 1, columns))
     if executor is None:  # users' functions and agents need not be safe in threads
         played = [task.play() for task in with_progress(tasks, len(tasks), "Searching")]
     else:
-        played = map_tasks(Plays.play, tasks, executor=executor, description="Searching")
+        played = map_tasks(methodcaller("play"), tasks, executor=executor, description="Searching")
     shape = (len(named_agents) * runs, len(games), budget)
     locations, scores, bo_steps = np.empty((*shape, len(games[0].lower))), np.empty(shape), np.empty(shape)
     for place, outcome in zip(places, played, strict=True):
-        locations[place], scores[place], bo_steps[place] = outcome
+        locations[place], scores[place], bo_steps[place] = outcome.locations, outcome.scores, outcome.bo_steps
 
     users = [f"{agent} {run}" for agent in named_agents for run in numbers]
-    ds = record(users, games, locations, scores, given=starts if games[0].tiles else 0).assign(
+    modelled = [outcome.columns for outcome in played if outcome.columns is not None]
+    # No model may take the starts for choices.
+    given = starts if games[0].tiles or modelled else 0
+    ds = record(users, games, locations, scores, given).assign(
         agent=("user", np.array(list(named_agents), object).repeat(runs), {"categories": list(named_agents)}),
         run=("user", np.tile(numbers, len(named_agents))),
         bo_step=(DIMS, bo_steps),
     )
+    if modelled:
+        ds = _with_columns(ds, modelled)
     return ds.isel(user=sorted(range(len(users)), key=lambda at: natural_key(users[at])))
+
+
+def _tasks(
+    name: str, agent: Any, arenas: list[Arena], runs: range, starts: int, entropy: int
+) -> Iterator[tuple[Plays | ChoicePlays, slice]]:
+    """An agent's pieces of work, each with the functions that it covers."""
+    if isinstance(agent, ChoiceAgent):
+        players = agent.players_for(arenas, starts)
+        warn(*players.notes(arenas))
+        models = players.models_in_turn(len(runs))
+        for first in range(0, len(runs), ChoicePlays.together):
+            some = slice(first, first + ChoicePlays.together)
+            yield ChoicePlays(name, players, arenas, runs[some], models[some], starts, entropy), slice(None)
+        return
+    together = agent.runs_together if isinstance(agent, MixingAgent) else 1
+    for first, (column, arena) in product(range(0, len(runs), together), enumerate(arenas)):
+        yield (
+            Plays(name, agent, arena, runs[first : first + together], starts, entropy),
+            slice(column, column + 1),
+        )
+
+
+def _with_columns(ds: xr.Dataset, parts: list[xr.Dataset]) -> xr.Dataset:
+    """Add the parameters and columns of choice agents' players, which are missing for the others."""
+    names = dict.fromkeys(str(name) for part in parts for name in part.data_vars)
+    columns = {name: xr.concat([part[name] for part in parts if name in part], "user") for name in names}
+    ds = ds.assign(
+        {
+            spare_name(name, ds.variables): column.reindex(user=ds.indexes["user"])
+            for name, column in columns.items()
+        }
+    )
+    return ds.assign_coords(axis=parts[0]["axis"].variable) if "axis" in ds.coords else ds
 
 
 def _agents(agents: Any, games: list[Game]) -> dict[str, Any]:
@@ -114,13 +155,15 @@ def _agents(agents: Any, games: list[Game]) -> dict[str, Any]:
     for name, agent in named.items():
         if isinstance(agent, type) and issubclass(agent, MixingAgent):
             raise DataError(f"Agent {name!r} is the class itself; make one with {agent.__name__}(…).")
+        if isinstance(agent, ChoiceAgent):
+            continue
         try:
             inspect.signature(agent).bind("game", "rng")
         except TypeError:
             raise DataError(
                 f"Agent {name!r} cannot start a game. An agent is called with (game, rng) and gives an "
                 "object with ask() and tell(location, score): pass your class itself, or a model as "
-                "SyntheticHuman(model)."
+                "ChoiceAgent(fit) or SyntheticHuman(model)."
             ) from None
         if isinstance(agent, MixingAgent):
             for game in games:

@@ -159,6 +159,19 @@ def glm(
     )
 
 
+def refitted_p_value(problem: Problem, clusters: Ints | None, inference: str, contrasts: Floats) -> float:
+    """`glm`'s test that all the rows of `contrasts` are 0, without a result object; NaN if it has none."""
+    matrices = problem.matrices
+    found = estimate(problem.family, problem.y, problem.weights, matrices.fixed, matrices.offset)
+    is_infinite, failures = _failures(problem, found)
+    if failures and not is_infinite.any():
+        return np.nan
+    errors, width = _errors(problem, found, clusters, inference), len(found.coefficients)
+    if contrasts[:, is_infinite | errors.is_single].any():
+        return np.nan
+    return errors.inference.joint(contrasts, found.coefficients, errors.covariance[:width, :width]).p_value
+
+
 def _failures(problem: Problem, found: Estimates) -> tuple[Bools, list[Note]]:
     """The coefficients that are infinite, and why the fit is no maximum if it is none."""
     is_infinite = np.zeros(len(found.coefficients), dtype=bool)

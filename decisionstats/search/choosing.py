@@ -1,0 +1,116 @@
+"""Play many games at once under a choice rule, by asking the model's own scorer about each next decision."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from decisionstats._numerics.arrays import Bools, Floats, Ints
+from decisionstats._numerics.pareto.candidates import nearest_candidates
+from decisionstats.choice.games import Games, read_games
+from decisionstats.choice.learners import Values
+from decisionstats.choice.scoring import ChoiceRule, Scorer
+from decisionstats.choice.terms import NEED_A_SCORE, option_names
+from decisionstats.dataset.history import HISTORY_VARIABLES, history_variables
+from decisionstats.search.arenas import Round
+
+# The options scored at a time, which bounds the memory.
+MOST_OPTIONS = 1_000_000
+
+
+def play_choices(
+    rule: ChoiceRule, values: Values, blank: xr.Dataset, rounds: Sequence[Round], draws: Floats
+) -> tuple[Floats, Floats]:
+    """The locations and scores, on (user, function, iteration).
+
+    `blank` is the study before anybody chose. `values`, `rounds` and the uniform `draws` (game, decision)
+    have an entry for each of its games, by user and then function.
+    """
+    columns = [name for name in rule.terms.formula.predictors if name not in option_names(blank)]
+    games, budget = read_games(blank, columns), draws.shape[1]
+    history = [name for name in columns if is_history(blank, name)]
+    at_a_time, parts = max(1, MOST_OPTIONS // max(games.task.n_options, budget)), []
+    for first in range(0, len(rounds), at_a_time):
+        some = slice(first, first + at_a_time)
+        own = {name: column[some] for name, column in values.items()}
+        rows = slice(first * budget, (first + at_a_time) * budget)
+        parts.append(_play(rule, own, games.take(rows), history, rounds[some], draws[some]))
+    locations, scores = (np.concatenate(part) for part in zip(*parts, strict=True))
+    shape = (blank.sizes["user"], blank.sizes["function"], budget)
+    return locations.reshape(*shape, -1), scores.reshape(shape)
+
+
+def _play(
+    rule: ChoiceRule, values: Values, games: Games, history: list[str], rounds: Sequence[Round], draws: Floats
+) -> tuple[Floats, Floats]:
+    """Fills in the clicks, cells and scores of `games` as it goes."""
+    task, (count, budget), starts = games.task, draws.shape, len(rounds[0].starts)
+    firsts, field_of = games.first_click[:-1], task.field_of[games.places[games.first_click[:-1], 1]]
+    locations, scores = np.zeros((count, budget, len(rounds[0].game.lower))), np.full((count, budget), np.nan)
+    for step in range(budget):
+        rows = firsts + step
+        if step == 0 and not task.is_bandit:
+            locations[:, 0] = [own.starts[0] for own in rounds]
+        elif step < starts and games.offered is None and not _has_reach(games):
+            locations[:, step] = [own.starts[step] for own in rounds]
+        else:
+            if step > 0:  # a stand-in for the coming choice, which is sure to be within reach
+                games.clicks[rows], games.cells[rows] = games.clicks[rows - 1], games.cells[rows - 1]
+            so_far = _so_far(games, history, scores, step)
+            scorer = Scorer(rule, so_far)
+            probability, is_random = scorer.predict(values).probability, _is_undefined(rule, so_far, step)
+            probability[is_random | (step < starts)] = scorer.layout.offered[is_random | (step < starts)]
+            chosen = _draw(probability, draws[:, step])
+            locations[:, step] = chosen[:, None] if task.is_bandit else _places(scorer, chosen, rounds)
+        scores[:, step] = [
+            own.score(location, step) for own, location in zip(rounds, locations[:, step], strict=True)
+        ]
+        games.scores[rows] = scores[:, step] if task.maximize else -scores[:, step]
+        _note_choices(games, rows, field_of, locations[:, step])
+    return locations, scores
+
+
+def is_history(ds: xr.Dataset, name: str) -> bool:
+    """Whether a variable comes from `add_history`, and is not the study's own column of that name."""
+    return name in HISTORY_VARIABLES and "column" not in ds[name].attrs
+
+
+def _has_reach(games: Games) -> bool:
+    return any(field.candidates.reach is not None for field in games.task.fields)
+
+
+def _so_far(games: Games, history: list[str], scores: Floats, step: int) -> Games:
+    """The games up to a decision, which alone is modelled."""
+    so_far = games.take(np.flatnonzero(games.places[:, 2] <= step))
+    table = so_far.table
+    if history:
+        known = history_variables(scores[:, : step + 1], games.task.maximize)
+        table = table.assign(**{name: known[name].ravel() for name in history})
+    return replace(so_far, modelled=so_far.places[:, 2] == step, table=table)
+
+
+def _is_undefined(rule: ChoiceRule, games: Games, step: int) -> Bools:
+    """Whether each game's decision lacks a column. A fit leaves it out, and the player chooses at random."""
+    needs_a_score = bool(set(rule.terms.formula.predictors) & set(NEED_A_SCORE))
+    return games.table[games.modelled].isna().to_numpy().any(axis=1) | (needs_a_score and step == 0)
+
+
+def _draw(probability: Floats, uniform: Floats) -> Ints:
+    totals = probability.cumsum(axis=1)
+    return (totals <= uniform[:, None] * totals[:, -1:]).sum(axis=1)
+
+
+def _places(scorer: Scorer, chosen: Ints, rounds: Sequence[Round]) -> Floats:
+    places = scorer.layout.locations()[:, np.arange(len(chosen)), chosen].T
+    return np.abs(places.round()) if rounds[0].game.tiles else places
+
+
+def _note_choices(games: Games, rows: Ints, field_of: Ints, locations: Floats) -> None:
+    """As reading a dataset would place them."""
+    if games.task.is_bandit:
+        games.cells[rows] = locations[:, 0]
+    for place, field in enumerate(games.task.fields):
+        unit = field.to_unit_box(locations[field_of == place])
+        games.clicks[rows[field_of == place]] = unit
+        games.cells[rows[field_of == place]] = nearest_candidates(field.candidates.points, unit)[0]

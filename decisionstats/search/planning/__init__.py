@@ -1,0 +1,1 @@
+"""Planning a study by simulation: checks of a fit, recovery and power."""
