@@ -81,8 +81,8 @@ def clustered():
                 dst.power(fit, term, PLAYERS, **settings).tidy()["power"].item() for fit in fits[:PILOTS]
             ]
             print(
-                f"{family}, {term}: true {(own['p_value'] < 0.05).mean():.0%}, planned {np.mean(planned):.0%} "
-                f"± {stats.sem(planned):.0%}",
+                f"{family}, {term}: true {(own['p_value'] < 0.05).mean():.0%}, "
+                f"planned {np.mean(planned):.0%} ± {stats.sem(planned):.0%}",
                 flush=True,
             )
 

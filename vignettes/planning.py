@@ -4,7 +4,7 @@
 # Do patients seek out uncertain tiles less than controls do? Before recruiting anybody, this tutorial asks
 # whether the model behaves like the players, whether its parameters can be recovered, whether it can be told
 # from a rival, and how many players the question needs. **Every player here is simulated.** The counts are
-# small so that it runs in seconds; leave `players=` and `resamples=` of the checks at their defaults in a plan.
+# small so that it runs in seconds; a real plan keeps the default `resamples`, and `recover`'s 100 players.
 #
 # ## The task and a pilot
 #

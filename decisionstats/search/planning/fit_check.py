@@ -14,7 +14,7 @@ from decisionstats.choice import ChoiceFit
 from decisionstats.dataset.frames import as_frame
 from decisionstats.dataset.movement import add_movement
 from decisionstats.dataset.reading.boxes import Bounds
-from decisionstats.dataset.schema import DIMS, task_variables
+from decisionstats.dataset.schema import DIMS, MAXIMIZE, task_variables
 from decisionstats.errors import DataError, Note, require_choice, require_count, require_level, warn
 from decisionstats.pareto import label_pareto
 from decisionstats.results import Result, Summary, counted, format_table, result
@@ -185,8 +185,9 @@ def _decisions(
         if source == "real"
         else replicas.simulate(players, models, entropy, numbers.start).ds
     )
-    core = [name for name in ("location", "choice", "score", *task_variables(ds)) if name in ds.data_vars]
-    ds = add_movement(ds[core].compute().drop_attrs(deep=False), workers=1)
+    as_read = {*DIMS, "axis", "option", "location", "choice", "score", MAXIMIZE, *task_variables(ds)}
+    ds = ds.drop_vars([name for name in ds.variables if name not in as_read]).drop_attrs(deep=False)
+    ds = add_movement(ds.compute(), workers=1)
     table = as_frame(label_pareto(ds, workers=1) if has_labels else ds, [*DIMS, *MEASURES])
     table = table[table["iteration"] > replicas.starts].drop(columns="function")
     table = table.astype({name: float for name in MEASURES if name in table})

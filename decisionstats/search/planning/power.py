@@ -93,8 +93,8 @@ def power(
     """
     if isinstance(fit, ParetoModel):
         raise DataError(
-            "power cannot simulate a pareto_model: its baseline is refitted to each player's own clicks, which "
-            "new labels alone do not give. Plan with a choice_model, or with a glm or glmer of pareto."
+            "power cannot simulate a pareto_model: its baseline and placebos come from each player's own "
+            "clicks, which simulated labels do not have. Plan with a choice_model of the clicks."
         )
     if not isinstance(fit, LikelihoodFit | ChoiceFit):
         raise DataError(f"power needs a fit of glm, lmer, glmer or choice_model, not a {type(fit).__name__}.")
