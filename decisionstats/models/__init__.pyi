@@ -4,13 +4,13 @@ from .bayesian.sampling import bayes_glmer as bayes_glmer
 from .marginal.contrasts import Contrasts as Contrasts
 from .marginal.curves import Curve as Curve
 from .marginal.means import Means as Means
+from .mixed.fit import MixedFit as MixedFit
+from .mixed.generalized import glmer as glmer
+from .mixed.linear import lmer as lmer
 from .regression.fitted import Regression as Regression
 from .regression.generalized import GeneralizedFit as GeneralizedFit
 from .regression.generalized import glm as glm
 from .regression.likelihood import LikelihoodFit as LikelihoodFit
-from .regression.linear_mixed import lmer as lmer
-from .regression.mixed import glmer as glmer
-from .regression.mixed_fit import MixedFit as MixedFit
 from .significance.likelihood_ratio import ModelComparison as ModelComparison
 from .significance.tables import anova as anova
 from .significance.terms import TermTests as TermTests

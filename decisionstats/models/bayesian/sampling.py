@@ -16,7 +16,7 @@ from decisionstats.formula.limits import MAX_CELLS
 from decisionstats.models.bayesian.datatrees import Draws
 from decisionstats.models.bayesian.posterior import BayesianFit, diagnose, mixing_notes
 from decisionstats.models.bayesian.priors import choose_priors, coefficient_prior, residual_sds, spread_priors
-from decisionstats.models.regression.families import find_family
+from decisionstats.models.families.distributions import find_family
 from decisionstats.models.regression.parameters import Parameters
 from decisionstats.models.regression.problem import Problem, require_variation, set_up
 

@@ -1,1 +1,1 @@
-"""Regressions and mixed models by maximum likelihood, and their tests."""
+"""What all regressions share, and glm."""

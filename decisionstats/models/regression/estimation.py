@@ -8,8 +8,8 @@ import numpy as np
 from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.regression.newton import Columns, compress, floored, maximize, solve, triangle
 from decisionstats.errors import DataError
-from decisionstats.models.regression.families import Family, NegativeBinomial
-from decisionstats.models.regression.ordinal import Limits, Ordinal
+from decisionstats.models.families.distributions import Family, NegativeBinomial
+from decisionstats.models.families.ordinal import Limits, Ordinal
 
 MAX_ITERATIONS = 100
 

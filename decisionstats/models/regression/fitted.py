@@ -15,13 +15,13 @@ from decisionstats.dataset.names import as_names, remedy_for_missing
 from decisionstats.errors import DataError, Note, require_choice, require_count, require_level
 from decisionstats.formula.design import INTERCEPT, Design, Group, Matrices
 from decisionstats.models.base import FittedModel
+from decisionstats.models.families.distributions import Family
+from decisionstats.models.families.residuals import quantile_residuals
 from decisionstats.models.marginal.contrasts import Contrasts, contrasts
 from decisionstats.models.marginal.curves import Curve, curve, marginal_effects
 from decisionstats.models.marginal.means import Means, Names, Request, means
 from decisionstats.models.marginal.scales import link_scale, mean_name
-from decisionstats.models.regression.families import Family
 from decisionstats.models.regression.parameters import Parameters
-from decisionstats.models.regression.residuals import quantile_residuals
 from decisionstats.results import counted, result
 
 NEW_GROUPS = ("average", "typical")

@@ -15,15 +15,15 @@ from decisionstats._numerics.regression.newton import triangle
 from decisionstats._numerics.regression.sandwich import find_leverages
 from decisionstats.errors import DataError, Keyword, Note, require_choice, warn
 from decisionstats.formula import model_frame
+from decisionstats.models.families.distributions import find_family
+from decisionstats.models.families.ordinal import Ordinal
+from decisionstats.models.families.responses import weight_columns
 from decisionstats.models.regression.clustering import BellMcCaffrey, cluster_column
 from decisionstats.models.regression.estimation import Estimates, estimate, for_known_shape
-from decisionstats.models.regression.families import find_family
 from decisionstats.models.regression.inference import INFERENCES, Inference, Wald
 from decisionstats.models.regression.likelihood import LikelihoodFit
-from decisionstats.models.regression.ordinal import Ordinal
 from decisionstats.models.regression.parameters import Parameters
 from decisionstats.models.regression.problem import Problem, listed, require_variation, set_up, shape_notes
-from decisionstats.models.regression.responses import weight_columns
 from decisionstats.results import result
 
 

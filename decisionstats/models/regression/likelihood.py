@@ -13,10 +13,10 @@ from decisionstats.dataset.frames import as_frame
 from decisionstats.errors import DataError, require_choice, require_level
 from decisionstats.formula import complete_rows
 from decisionstats.formula.design import Matrices
-from decisionstats.models.regression.families import NegativeBinomial
+from decisionstats.models.families.distributions import NegativeBinomial
+from decisionstats.models.families.ordinal import Ordinal
 from decisionstats.models.regression.fitted import NEW_GROUPS, Regression
 from decisionstats.models.regression.inference import Inference, JointTest, t_table
-from decisionstats.models.regression.ordinal import Ordinal
 from decisionstats.models.regression.parameters import spread_table, spreads
 from decisionstats.results import Summary, format_number, format_p, format_table, result
 

@@ -12,9 +12,9 @@ from decisionstats._numerics.regression.identifiability import find_separation, 
 from decisionstats.errors import DataError, Keyword, Note
 from decisionstats.formula import ModelFrame
 from decisionstats.formula.design import INTERCEPT, Design, Matrices, learn_design
-from decisionstats.models.regression.families import THETA_RANGE, Family, NegativeBinomial
-from decisionstats.models.regression.ordinal import Limits, Ordinal
-from decisionstats.models.regression.responses import code_response
+from decisionstats.models.families.distributions import THETA_RANGE, Family, NegativeBinomial
+from decisionstats.models.families.ordinal import Limits, Ordinal
+from decisionstats.models.families.responses import code_response
 
 LARGEST = 1e30
 

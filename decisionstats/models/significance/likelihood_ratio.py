@@ -13,9 +13,9 @@ from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.regression.identifiability import whiten
 from decisionstats.errors import DataError, Note
 from decisionstats.formula.design import Matrices
+from decisionstats.models.mixed.fit import MixedFit, fit_mixed
 from decisionstats.models.regression.inference import JointTest, Wald, f_test
 from decisionstats.models.regression.likelihood import LikelihoodFit
-from decisionstats.models.regression.mixed_fit import MixedFit, fit_mixed
 from decisionstats.results import Result, Summary, counted, format_p, format_table, result
 
 _COUNTS = ("poisson", "negative_binomial")  # the first is the limit of the second

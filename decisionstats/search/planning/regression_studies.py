@@ -14,11 +14,11 @@ from decisionstats.choice.scoring import spans
 from decisionstats.dataset.names import require_columns
 from decisionstats.dataset.reading.cube import MAX_VALUES
 from decisionstats.errors import DataError, Keyword, Note
+from decisionstats.models.mixed.fit import MixedFit
+from decisionstats.models.mixed.model import MixedModel
 from decisionstats.models.regression.generalized import refitted_p_value
 from decisionstats.models.regression.inference import Wald
 from decisionstats.models.regression.likelihood import LikelihoodFit
-from decisionstats.models.regression.mixed_fit import MixedFit
-from decisionstats.models.regression.mixed_model import MixedModel
 from decisionstats.models.regression.problem import Problem, listed
 from decisionstats.search.casting import covariance_root, in_proportion, strata_of
 from decisionstats.search.planning.responses import Dependence, match_dependence, responses

@@ -7,10 +7,10 @@ from scipy import optimize, special
 
 from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats.errors import DataError
-from decisionstats.models.regression.families import Family, NegativeBinomial
+from decisionstats.models.families.distributions import Family, NegativeBinomial
+from decisionstats.models.families.links import LATENTS
+from decisionstats.models.families.ordinal import Ordinal
 from decisionstats.models.regression.likelihood import LikelihoodFit
-from decisionstats.models.regression.links import LATENTS
-from decisionstats.models.regression.ordinal import Ordinal
 
 # The design effect is matched on this many simulated players, unless they have more rows than this.
 MATCHED_PLAYERS, MATCHED_ROWS = 10_000, 400_000

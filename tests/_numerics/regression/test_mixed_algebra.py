@@ -14,7 +14,7 @@ from decisionstats._numerics.regression.laplace import Laplace
 from decisionstats._numerics.regression.minimize import minimize
 from decisionstats._numerics.regression.reml import LinearModel
 from decisionstats.errors import DataError
-from decisionstats.models.regression.families import find_family
+from decisionstats.models.families.distributions import find_family
 
 
 def random_groups(rng, rows, levels, widths):

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import decisionstats as dst
-from decisionstats.models.regression.families import NegativeBinomial, find_family
-from decisionstats.models.regression.ordinal import Ordinal
+from decisionstats.models.families.distributions import NegativeBinomial, find_family
+from decisionstats.models.families.ordinal import Ordinal
 from decisionstats.search import PowerCurve
 from decisionstats.search.casting import in_proportion, in_turn
 from decisionstats.search.planning.responses import responses

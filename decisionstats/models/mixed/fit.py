@@ -11,12 +11,12 @@ import pandas as pd
 from decisionstats._numerics.compiled import announce_compilation
 from decisionstats._numerics.regression.groups import Groups
 from decisionstats.errors import Note, warn
-from decisionstats.models.regression.families import NegativeBinomial
+from decisionstats.models.families.distributions import NegativeBinomial
+from decisionstats.models.families.links import LATENTS
+from decisionstats.models.mixed.checks import identifiability_notes, require_free_levels, written
+from decisionstats.models.mixed.model import MixedEstimates, MixedModel
 from decisionstats.models.regression.inference import t_table
 from decisionstats.models.regression.likelihood import LikelihoodFit
-from decisionstats.models.regression.links import LATENTS
-from decisionstats.models.regression.mixed_checks import identifiability_notes, require_free_levels, written
-from decisionstats.models.regression.mixed_model import MixedEstimates, MixedModel
 from decisionstats.models.regression.problem import Problem, listed, require_variation, shape_notes
 from decisionstats.results import result
 

@@ -10,8 +10,8 @@ from decisionstats._numerics.arrays import Bools, Floats
 from decisionstats.errors import DataError
 from decisionstats.formula import Factor, ModelFrame, code_binary
 from decisionstats.formula.factors import as_factor
-from decisionstats.models.regression.families import Family
-from decisionstats.models.regression.ordinal import Ordinal
+from decisionstats.models.families.distributions import Family
+from decisionstats.models.families.ordinal import Ordinal
 
 MOST_CATEGORIES = 101
 

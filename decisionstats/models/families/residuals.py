@@ -4,8 +4,8 @@ import numpy as np
 from scipy import special
 
 from decisionstats._numerics.arrays import Floats, Seed
-from decisionstats.models.regression.families import Family, NegativeBinomial
-from decisionstats.models.regression.ordinal import Ordinal
+from decisionstats.models.families.distributions import Family, NegativeBinomial
+from decisionstats.models.families.ordinal import Ordinal
 
 _LEAST_TAIL = 1e-15  # keeps a response that the model thinks impossible on the plot, at about ±8
 

@@ -8,7 +8,7 @@ from scipy import special
 from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.regression.logistic import logistic_derivatives
 from decisionstats.errors import Keyword, Note, require_choice, warn
-from decisionstats.models.regression.links import LATENTS
+from decisionstats.models.families.links import LATENTS
 
 LINKS = {
     "binomial": tuple(LATENTS),

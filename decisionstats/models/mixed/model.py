@@ -11,12 +11,12 @@ from decisionstats._numerics.regression.identifiability import whiten
 from decisionstats._numerics.regression.laplace import Laplace, LaplaceEstimates, maximize_laplace
 from decisionstats._numerics.regression.reml import LinearEstimates, LinearModel
 from decisionstats.errors import DataError
-from decisionstats.models.regression.families import Family
+from decisionstats.models.families.distributions import Family
+from decisionstats.models.mixed.checks import require_variation_within
+from decisionstats.models.mixed.satterthwaite import Satterthwaite
 from decisionstats.models.regression.inference import Inference, Wald
-from decisionstats.models.regression.mixed_checks import require_variation_within
 from decisionstats.models.regression.parameters import Parameters
 from decisionstats.models.regression.problem import Problem
-from decisionstats.models.regression.satterthwaite import Satterthwaite
 
 # A group SD below this, on the link scale or in residual SDs, is 0 for every purpose.
 SINGULAR_SD = 1e-3

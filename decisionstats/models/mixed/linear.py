@@ -5,10 +5,10 @@ from typing import Any
 
 from decisionstats.errors import require_choice
 from decisionstats.formula import model_frame
-from decisionstats.models.regression.families import find_family
-from decisionstats.models.regression.mixed_fit import MixedFit, fit_mixed
+from decisionstats.models.families.distributions import find_family
+from decisionstats.models.families.responses import weight_columns
+from decisionstats.models.mixed.fit import MixedFit, fit_mixed
 from decisionstats.models.regression.problem import set_up
-from decisionstats.models.regression.responses import weight_columns
 
 
 def lmer(formula: str, data: Any, *, reml: bool = True, weights: str | None = None) -> MixedFit:

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from decisionstats.models.regression.families import LINKS, NegativeBinomial, find_family
-from decisionstats.models.regression.ordinal import Ordinal
+from decisionstats.models.families.distributions import LINKS, NegativeBinomial, find_family
+from decisionstats.models.families.ordinal import Ordinal
 
 LATENT = {"logit": stats.logistic, "probit": stats.norm, "cloglog": stats.gumbel_l}
 CUTS = (-1.0, 0.2, 0.8)

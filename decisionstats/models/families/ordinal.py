@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
-from decisionstats.models.regression.families import Family
-from decisionstats.models.regression.links import LATENTS
+from decisionstats.models.families.distributions import Family
+from decisionstats.models.families.links import LATENTS
 
 _FAR = 1e8  # stands for the infinite thresholds beyond the first and last category
 

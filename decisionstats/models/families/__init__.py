@@ -1,0 +1,1 @@
+"""The distributions of a regression's response: their links, coding and residuals."""

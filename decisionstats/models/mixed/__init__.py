@@ -1,0 +1,1 @@
+"""Mixed models: lmer, glmer and their fits."""
