@@ -1,7 +1,7 @@
 """The columns of `options.py` for the one option that was chosen, a whole study at a time.
 
-`option_columns` sweeps over many options. Called for one, it took 10 times as long as these loops in games of
-20 clicks and 60 times in games of 500. A test holds the two to the same values.
+Distances, turns and the best click are defined there. Only the loops are this file's own: `option_columns`,
+called for one option, took 10 to 60 times as long. A test holds the two to the same values.
 """
 
 import math
@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
-from decisionstats._numerics.choice.options import NO_STEP
-from decisionstats._numerics.compiled import compiled, compiler
+from decisionstats._numerics.choice.options import axis_term, best_after, distance_from, turn_from
+from decisionstats._numerics.compiled import as_int, compiled, compiler
 
 COUNTS = ("repeat", "visited", "times_chosen", "n_unique")
 MOVES = (*COUNTS, "step", "from_best", "nearest", "from_centre", "turn")
@@ -52,11 +52,10 @@ def count_choices(chosen: Ints, options: int, out: Floats, first_game: int) -> N
 
 @_inlined
 def _gap(clicks: Floats, one: int, other: int, city_block: bool) -> float:
-    """Σ|a − b| over the axes, or Σ(a − b)², of which the caller takes the root."""
+    """Σ|a − b| over the axes, or Σ(a − b)². It orders pairs as their distance does."""
     total = 0.0
     for axis in range(clicks.shape[1]):
-        difference = clicks[one, axis] - clicks[other, axis]
-        total += abs(difference) if city_block else difference * difference
+        total += axis_term(clicks[one, axis] - clicks[other, axis], city_block)
     return total
 
 
@@ -69,10 +68,7 @@ def _turn(clicks: Floats, i: int) -> float:
         product += last * this
         last_squared += last * last
         this_squared += this * this
-    if math.isnan(product):
-        return math.nan
-    both_move = min(last_squared, this_squared) > NO_STEP**2
-    return product / math.sqrt(last_squared * this_squared) if both_move else 0.0
+    return math.nan if math.isnan(product) else turn_from(product, last_squared, this_squared)
 
 
 @compiled
@@ -110,7 +106,8 @@ def measure_clicks(
             clicks[centre, axis] = count * unit / 2
             longest_side = max(longest_side, count * unit)
 
-        best, places, is_whole, is_scored = 0, 0, True, True
+        best, places, is_whole, is_scored = as_int(-1), 0, True, True
+        own_scores = scores[row]
         for i in range(length):
             from_centre = _gap(clicks, i, centre, city_block)
             is_whole = is_whole and not math.isnan(from_centre)
@@ -135,13 +132,12 @@ def measure_clicks(
             out[FROM_CENTRE, game, i] = from_centre
             turn = _turn(clicks, i) if i > 1 else math.nan
             out[TURN, game, i] = np.rint(turn * 10.0**DIGITS) / 10.0**DIGITS
-            is_scored = is_scored and not math.isnan(scores[row, i])
-            if scores[row, i] > scores[row, best]:
-                best = i
+            is_scored = is_scored and not math.isnan(own_scores[i])
+            best = best_after(own_scores, best, i)
 
         precision = 10.0 ** (DIGITS - math.floor(math.log10(longest_side)))
         for column in (STEP, FROM_BEST, NEAREST, FROM_CENTRE):
             for i in range(length):
-                distance = out[column, game, i] if city_block else math.sqrt(out[column, game, i])
+                distance = distance_from(out[column, game, i], city_block)
                 out[column, game, i] = np.rint(distance * precision) / precision
     count_choices(place_of, length, out, first_game)

@@ -1,7 +1,7 @@
 """Where an option lies relative to a game's earlier clicks.
 
-Choice models and `habit` take these columns from here. Distances are in the
-unit of the coordinates, so scale each axis before calling.
+Choice models and `habit` sweep over all options with `option_columns`; `movement.py` takes the same
+definitions at the chosen one. Distances are in the unit of the coordinates, so scale each axis first.
 """
 
 import math
@@ -19,6 +19,25 @@ _inlined = compiler(forceinline=True)
 
 
 @_inlined
+def axis_term(gap: float, city_block: bool) -> float:
+    """What one axis adds to a distance's sum: |gap|, or gap²."""
+    return abs(gap) if city_block else gap * gap
+
+
+@_inlined
+def distance_from(total: float, city_block: bool) -> float:
+    """The distance, from the sum of `axis_term` over the axes."""
+    return total if city_block else math.sqrt(total)
+
+
+@_inlined
+def turn_from(product: float, last_squared: float, this_squared: float) -> float:
+    """a·b / (|a||b|) for two steps, from a·b, |a|² and |b|²; 0 unless both move."""
+    cosine = product / math.sqrt(last_squared * this_squared)
+    return cosine if min(last_squared, this_squared) > NO_STEP**2 else 0.0
+
+
+@_inlined
 def _distance(points: Floats, origins: Floats, origin: int, city_block: bool, out: Floats, row: int) -> None:
     """out[row] = √Σ(x − origin)² at each point x, or Σ|x − origin|."""
     axes, m = points.shape
@@ -27,11 +46,9 @@ def _distance(points: Floats, origins: Floats, origin: int, city_block: bool, ou
     for axis in range(axes):
         start = origins[origin, axis]
         for point in range(m):
-            gap = points[axis, point] - start
-            out[row, point] += abs(gap) if city_block else gap * gap
-    if not city_block:
-        for point in range(m):
-            out[row, point] = math.sqrt(out[row, point])
+            out[row, point] += axis_term(points[axis, point] - start, city_block)
+    for point in range(m):
+        out[row, point] = distance_from(out[row, point], city_block)
 
 
 @_inlined
@@ -53,9 +70,7 @@ def _turn(points: Floats, clicks: Floats, previous: int, out: Floats) -> None:
             out[TURN, point] += last * gap
             out[STEP, point] += gap * gap
     for point in range(m):
-        both_move = min(last_squared, out[STEP, point]) > NO_STEP**2
-        cosine = out[TURN, point] / math.sqrt(last_squared * out[STEP, point])
-        out[TURN, point] = cosine if both_move else 0.0
+        out[TURN, point] = turn_from(out[TURN, point], last_squared, out[STEP, point])
 
 
 @compiled
