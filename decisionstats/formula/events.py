@@ -39,7 +39,7 @@ def code_binary(value: Value, name: str, event: object = None) -> Binary:
     for pair in _PAIRS:
         if set(keys) <= set(map(_key, pair)):
             happened = np.array([key == _key(pair[0]) for key in keys], dtype=float)[factor.codes]
-            yes, no = _PAIRS[-1] if name == "pareto" else pair
+            yes, no = _PAIRS[-1] if name in ("pareto", "pareto_cell") else pair
             synonyms = [pair, *_PAIRS[:2], (yes, no)]
             if event is None or _key(level_name(event)) in (_key(names[0]) for names in synonyms):
                 return Binary(happened, yes, no)
