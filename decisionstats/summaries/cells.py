@@ -91,9 +91,9 @@ def summarize(
     shape = tuple(len(coded.levels) for coded in terms.values())
     if math.prod(shape) * len(users.levels) >= 2**63:
         raise DataError("The terms have too many combinations to summarize; use fewer, or pass bins=.")
-    key, stride = users.codes, len(users.levels)
-    for coded in reversed(terms.values()):
-        key, stride = key + stride * coded.codes, stride * len(coded.levels)
+    key, stride = np.zeros(1, np.int64), 1
+    for coded in (*terms.values(), users):
+        key, stride = key * len(coded.levels) + coded.codes, stride * len(coded.levels)
     key = np.broadcast_to(key, usable.shape).ravel()
     response, usable = response.ravel(), usable.ravel()
     keys, decisions, own_means = means_by_key(key, response, usable, stride)

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 import xarray as xr
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
@@ -95,14 +97,19 @@ def _coded(value: Floats | Factor, node: Node) -> Coded:
 
 def _factorized(column: pd.Series) -> Coded:
     """The levels are in the order in which they occur."""
-    if isinstance(column.dtype, pd.StringDtype) and column.dtype.storage != "python" and len(column):
+    if isinstance(column.dtype, pd.StringDtype) and column.dtype.storage != "python" and len(column) > 1:
         # Rows come player by player, and comparing neighbours costs a fraction of hashing each text.
-        text = column.array
-        changes = pd.Series(text[1:] != text[:-1]).fillna(True).to_numpy(bool)
-        starts = np.concatenate([[0], 1 + np.flatnonzero(changes)])
+        text = pa.array(column)
+        changes = pc.indices_nonzero(pc.not_equal(text[1:], text[:-1]).fill_null(True))
+        starts = np.concatenate([[0], 1 + changes.to_numpy().astype(np.int64)])
         codes, levels = pd.factorize(column.iloc[starts])
-        return Coded(np.repeat(codes, np.diff(starts, append=len(column))), levels)
+        return Coded(np.repeat(_narrow(codes), np.diff(starts, append=len(column))), levels)
     return Coded(*pd.factorize(column))
+
+
+def _narrow(codes: Ints) -> Ints:
+    """In the smallest type that holds them, since filling memory is most of a summary's time."""
+    return codes.astype(np.min_scalar_type(-1 - int(codes.max())) if codes.max() > 0 else np.int8)
 
 
 def _stored_columns(formula: Formula, data: Any, user: str) -> Columns | None:
@@ -165,7 +172,7 @@ def _stored_term(stored: xr.Variable | pd.Series, node: Node) -> Coded:
         one_game = one_game.assign_coords({dim: range(size) for dim, size in values.sizes.items()})
         column = as_frame(one_game, ["value"])["value"]
     ordered = _coded(Variables({"": node}).evaluate(column.to_frame(node.value))[""], node)
-    return Coded(np.append(ordered.codes, -1)[codes], ordered.levels)
+    return Coded(_narrow(np.append(ordered.codes, -1)).take(codes), ordered.levels)
 
 
 def _chosen(ds: xr.Dataset, has_value: Bools, name: str) -> Bools:
