@@ -1,9 +1,10 @@
 """Read a study from files or a data frame."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from decisionstats.dataset.reading.assembly import Stated, assemble
@@ -153,7 +154,10 @@ def read_decisions(
             bounds = settings.get("bounds") if bounds is None else bounds
         else:
             form = Form(names=None if names is None else as_list(names), encoding=encoding, sheet=sheet)
-            cells = read_source(source, wanted, form, decimal, people)
+            axes = _axes_of_points(as_list(location), bounds)
+            cells = read_source(source, wanted, form, decimal, people, axes)
+            if axes and set(axes) <= set(cells.frame.columns):
+                wanted["location"] = axes
         ds, notes = assemble(
             cells, wanted, Stated(bounds, maximize, tiles, reach, given, number_games, decimal)
         )
@@ -162,6 +166,15 @@ def read_decisions(
         notes += unmatched
     warn(*notes, *spelling_notes(ds))
     return mark_missing_text(ds)
+
+
+def _axes_of_points(location: list[str], bounds: Any) -> list[str]:
+    """Names for the axes, where one column is the location and the bounds have several."""
+    box = next(iter(bounds.values()), None) if isinstance(bounds, Mapping) else bounds
+    shape = (2, 2) if isinstance(box, str) else np.array(box, dtype=object).shape
+    if len(location) != 1 or len(shape) != 2 or shape[0] < 2:
+        return []
+    return [f"{location[0]}_{axis}" for axis in range(1, shape[0] + 1)]
 
 
 def _saved_study(path: Path, stated: Stated, choice: str | None) -> xr.Dataset:

@@ -13,11 +13,19 @@ from decisionstats.dataset.reading.files.cells import Cells, distinct_names, hea
 from decisionstats.dataset.reading.problems import Problems, counted, file_of_each_row, name_rows
 from decisionstats.dataset.reading.table import Table
 from decisionstats.dataset.reading.values import MISSING_TEXT, TEXT, Notation, is_blank
-from decisionstats.errors import Note
+from decisionstats.errors import DataError, Keyword, Note
 
 # jsPsych's and Gorilla's counts of screens: they order a game's decisions, but do not number them.
 SCREEN_COUNTERS = ("trial_index", "event_index")
 _PSYCHOPY_COUNTERS = ("_thisn", "_thistrialn", "_thisrepn")
+# jsPsych's plugins that frame a task, and the columns in which studies say what kind of screen a row is.
+_FRAMING = r"instructions|fullscreen|preload|browser-check|external-html|survey.*"
+_SCREEN_KINDS = ("trial_type", "task", "trial_part", "test_part", "screen", "screen_name")
+_KEEP_CHOICES = (
+    "Save the choice, with its score, in a column that other screens leave empty and name it with ",
+    Keyword("choice"),
+    ", or pass a table of the choices' rows alone.",
+)
 _MARKER = r"\s*(BEGIN|START|END)( OF)? [A-Z]+\s*"
 
 
@@ -89,6 +97,11 @@ def _screens(frame: pd.DataFrame, parts: Parts) -> tuple[pd.DataFrame, Bools]:
     if not decided.any():
         return frame, np.zeros(len(frame), dtype=bool)
     sessions = _sessions(frame, parts, decided)
+    has_score = np.all([filled(name) for name in parts.score], axis=0) if parts.score else None
+    if parts.choice:
+        decided = _without_framing(frame, decided)
+        if has_score is not None:
+            decided = _without_dismissals(frame, parts.choice[0], decided, has_score)
     next_decision = _next(decided, sessions, after=True)
     moved = {}
 
@@ -101,7 +114,13 @@ def _screens(frame: pd.DataFrame, parts: Parts) -> tuple[pd.DataFrame, Bools]:
     for name in filter(is_elsewhere, parts.score):
         # Feedback, or the outer loop, writes the score after the response and before the next one.
         source = _next(filled(name), sessions)
-        gather(name, np.where((next_decision < 0) | (source < next_decision), source, -1))
+        source = np.where((next_decision < 0) | (source < next_decision), source, -1)
+        if parts.choice and (paired := decided & (source >= 0)).any():
+            # If the first trial is missed, its feedback follows the key that ended the instructions.
+            delay, keys = source - np.arange(len(source)), frame[parts.choice[0]]
+            usual = np.bincount(delay[paired]).argmax()
+            source[(delay > usual) & ~keys.isin(keys[paired & (delay <= usual)]).to_numpy()] = -1
+        gather(name, source)
     if counters := _loop_counters(frame):
         # An outer loop writes its row when the inner loop has ended.
         closing = _next(~decided & np.any([filled(name) for name in counters], axis=0), sessions)
@@ -122,7 +141,52 @@ def _screens(frame: pd.DataFrame, parts: Parts) -> tuple[pd.DataFrame, Bools]:
         decided &= scored
     elif not (parts.score and np.all(scored[decided])):
         decided &= placed | (scored if parts.score else False)
+    if parts.choice and all(header_key(name) in SCREEN_COUNTERS for name in parts.iteration):
+        _require_one_kind(frame[decided], parts)
     return frame, ~decided
+
+
+def _without_framing(frame: pd.DataFrame, responded: Bools) -> Bools:
+    """The responses but those to instructions and surveys, unless the task itself is made of these."""
+    if "trial_type" not in frame:
+        return responded
+    kinds = frame["trial_type"].astype(TEXT)
+    others = responded & ~kinds.str.fullmatch(_FRAMING, na=False).to_numpy(bool)
+    is_task = responded & kinds.isin(kinds[responded].mode()).to_numpy()
+    return others | is_task if not others.any() or others.sum() * 2 < is_task.sum() else others
+
+
+def _without_dismissals(frame: pd.DataFrame, choice: str, responded: Bools, scored: Bools) -> Bools:
+    """The responses but the key that closes a feedback screen, where that screen holds the score."""
+    rows = np.flatnonzero(responded)
+    leading = rows[:-1][~scored[rows[:-1]] & scored[rows[1:]]]
+    if 2 * len(leading) <= scored[rows].sum():
+        return responded
+    # Responses with and without a score alternate. Those that vary are the choices.
+    earlier = frame[choice].iloc[leading[1:]].value_counts()
+    if frame[choice][responded & scored].nunique() == 1 and len(earlier) > 1:
+        return responded & ~scored
+    if len(earlier) > 1 and earlier.iloc[0] < 0.8 * earlier.sum() and len(leading) > 0.9 * scored[rows].sum():
+        raise DataError(
+            f"Column {choice!r} holds responses with a score and without one in turn, as in "
+            f"{name_rows(frame.index, np.isin(np.arange(len(frame)), leading))}, and either could be the "
+            "choices. ",
+            *_KEEP_CHOICES,
+        )
+    return responded
+
+
+def _require_one_kind(choices: pd.DataFrame, parts: Parts) -> None:
+    """Refuse choices that alternate with another screen's responses, which would double each game."""
+    for name in choices.columns.difference(parts.function):
+        if header_key(name) in _SCREEN_KINDS and len(choices) > 3:
+            codes, kinds = pd.factorize(choices[name], use_na_sentinel=False)
+            if np.mean(codes[1:] != codes[:-1]) > 0.9:
+                raise DataError(
+                    f"The responses in {parts.choice[0]!r} come from screens whose {name!r} is {kinds[0]!r} "
+                    f"and {kinds[1]!r} in turn, so not all seem to be choices. ",
+                    *_KEEP_CHOICES,
+                )
 
 
 def _sessions(frame: pd.DataFrame, parts: Parts, decided: Bools) -> Ints:

@@ -1,5 +1,6 @@
 """From whatever the caller passes to one flat table."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -26,7 +27,12 @@ def as_path(source: Any) -> Path | None:
 
 
 def read_source(
-    source: Any, wanted: dict[str, Columns], form: Form, decimal: str | None = None, people: Any = None
+    source: Any,
+    wanted: dict[str, Columns],
+    form: Form,
+    decimal: str | None = None,
+    people: Any = None,
+    axes: Sequence[str] = (),
 ) -> Cells:
     """The cells of a frame, a file or several files, with one row a decision."""
     asked = {part: as_list(wanted.get(part)) for part in PARTS}
@@ -48,7 +54,7 @@ def read_source(
     frame = frame.set_axis([str(name).strip() for name in frame.columns], axis=1)
     if files:
         frame = _with_columns_from_names(frame, files, form)
-    frame = unnest(frame, asked)
+    frame = unnest(frame, asked, list(axes))
     if any(suffix_of(path) in JSON_FILES for path in paths):
         frame = flatten_objects(frame)
     if files and asked["user"] == ["user"] and "user" not in map(header_key, frame.columns):

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from decisionstats.dataset.names import RENAMED
 from decisionstats.dataset.schema import require_dataset, spare_name
 from decisionstats.dataset.storage.migration import from_format_1
 from decisionstats.dataset.storage.replacing import replacing
@@ -20,6 +21,7 @@ from decisionstats.errors import DataError, warn
 FORMAT_VERSION = 2
 # Attributes of the file, and of a variable.
 FORMAT, JSON_ATTRS, FULL_NAMES = "decisionstats_format", "decisionstats_json", "decisionstats_names"
+FORMER_NAMES = "decisionstats_renamed"
 DTYPE, MISSING_TEXT, CATEGORIES = "decisionstats_dtype", "decisionstats_missing", "decisionstats_categories"
 TIME_UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 NOT_A_TIME = np.iinfo(np.int64).min
@@ -57,6 +59,8 @@ def save(ds: xr.Dataset, path: str | PathLike[str]) -> None:
     attrs = _stored_attrs("the dataset", ds.attrs) | {FORMAT: np.int32(FORMAT_VERSION)}
     if short_names:
         attrs[FULL_NAMES] = json.dumps({short: name for name, short in short_names.items()})
+    if renamed := ds.encoding.get(RENAMED):
+        attrs[FORMER_NAMES] = json.dumps(renamed)
     with replacing(path) as draft:
         if any(variable.chunks for variable in ds.variables.values()):
             ds = ds.compute()
@@ -100,6 +104,7 @@ def load(path: str | PathLike[str]) -> xr.Dataset:
             version = stored.attrs.pop(FORMAT, None)
             _require_known_format(path, version)
             full_names = json.loads(stored.attrs.pop(FULL_NAMES, "{}"))
+            renamed = json.loads(stored.attrs.pop(FORMER_NAMES, "{}"))
             variables = {name: _restored(variable) for name, variable in stored.variables.items()}
             ds = _dataset(variables, stored, _restored_attrs(stored.attrs)).rename(full_names)
     except DataError:
@@ -109,6 +114,7 @@ def load(path: str | PathLike[str]) -> xr.Dataset:
             f"{path.name} is not a whole file from save: it is cut short, damaged or of another kind. "
             f"Copy it again, or read a table with read_decisions. The cause: {error}"
         ) from error
+    ds.encoding[RENAMED] = renamed
     if version == 1:
         ds, notes = from_format_1(ds)
         warn(*notes)

@@ -11,6 +11,7 @@ from decisionstats._numerics.arrays import Ints
 from decisionstats.dataset.reading.files.cells import Cells, Form, distinct_names, header_key
 from decisionstats.dataset.reading.files.delimited import read_delimited
 from decisionstats.dataset.reading.files.listing import File
+from decisionstats.dataset.reading.files.records import JSON_START
 from decisionstats.dataset.reading.files.single import NOT_DELIMITED, read_cells
 from decisionstats.dataset.reading.files.text import read_text, suffix_of
 from decisionstats.dataset.reading.problems import FILE_AND_ROW, listing
@@ -55,10 +56,11 @@ def read_together(files: list[File], form: Form, decimal: str | None) -> Cells:
 def _pieces(files: list[File], form: Form) -> Iterator[_Piece]:
     by_header: dict[bytes, dict[int, bytes]] = {}
     for number, file in enumerate(files):
-        if suffix_of(file.path) in NOT_DELIMITED:
+        content = None if suffix_of(file.path) in NOT_DELIMITED else read_text(file.path, form.encoding)
+        if content is None or (form.names is None and JSON_START.match(content)):
             yield _whole_file(read_cells(file.path, form), number)
             continue
-        text = read_text(file.path, form.encoding).encode()
+        text = content.encode()
         header = text[: text.find(b"\n") + 1] if form.names is None else b""
         by_header.setdefault(header, {})[number] = text
     for header, texts in by_header.items():

@@ -36,11 +36,16 @@ class _Level(NamedTuple):
     is_keyed: bool
 
 
-def unnest(frame: pd.DataFrame, asked: dict[str, list[str]]) -> pd.DataFrame:
-    """The table with its decisions taken out of arrays and objects. A flat table comes back as it is."""
-    decision = asked["location"] + asked["choice"] + asked["score"]
+def unnest(frame: pd.DataFrame, asked: dict[str, list[str]], axes: list[str]) -> pd.DataFrame:
+    """The table with its decisions taken out of arrays and objects. A flat table comes back as it is.
+
+    `axes` names the columns to make if the location is one column of points, such as [x, y].
+    """
     levels: list[_Level] = []
     for _ in range(DEEPEST):
+        if axes and (split := _split_points(frame, asked["location"], axes)) is not None:
+            frame, asked, axes = split, asked | {"location": axes}, []
+        decision = asked["location"] + asked["choice"] + asked["score"]
         opened = _open_objects(frame, asked, levels)
         if opened is None:
             opened = _open_arrays(frame, _present(frame, decision), asked, levels)
@@ -107,6 +112,33 @@ def _paths(value: Any, path: str, depth: int = 0) -> Iterator[str]:
                 yield from _paths(item, path, depth + 1)
 
 
+def _split_points(frame: pd.DataFrame, location: list[str], axes: list[str]) -> pd.DataFrame | None:
+    """A column for each axis, if the location's column holds arrays. The innermost ones are the points."""
+    found = _present(frame, location)
+    if not found or not frame.columns.is_unique or not _has_arrays(frame[found[0]]):
+        return None
+
+    def coordinate(value: Any, axis: int) -> Any:
+        if not isinstance(value, list) or not value:
+            return value
+        if any(isinstance(item, list) for item in value):
+            return [coordinate(item, axis) for item in value]
+        if len(value) != len(axes):
+            raise DataError(
+                f"Column {found[0]!r} holds {str(value)[:40]}, which is no point on the {len(axes)} axes of ",
+                *(Keyword("bounds"), ". Correct it, or name a column for each axis."),
+            )
+        return value[axis]
+
+    cells = [_parse(cell) or None if isinstance(cell, str) else _parse(cell) for cell in frame[found[0]]]
+    columns = {name: _column(coordinate(cell, axis) for cell in cells) for axis, name in enumerate(axes)}
+    return _replace(frame, found[0], pd.DataFrame(columns))
+
+
+def _has_arrays(column: pd.Series) -> bool:
+    return any(isinstance(value, list) for value in _nested_sample(column))
+
+
 def _holds(values: Iterable[Any], path: str, keys: set[str]) -> bool:
     return any(key in keys for value in values for key in _paths(value, path))
 
@@ -127,6 +159,13 @@ def _open_objects(
             decisions & {key for value in samples[name] for key in _paths(value, name)} for name in holders
         ]
         alike = [name for name, keys in zip(holders, held, strict=True) if keys == max(held, key=len)]
+        if len({type(samples[name][0]) for name in alike}) > 1:
+            # As with a click beside the mouse's track: these are not two tasks.
+            field = min(held[holders.index(alike[0])])
+            raise DataError(
+                f"{field!r} lies in both {alike[0]!r} and {alike[1]!r}. Name fields by their path, as in "
+                f"'{alike[0]}.{field}'."
+            )
         if len(alike) > 1:
             return _stack(frame, alike, levels)
     has_decisions = bool(holders)
@@ -198,13 +237,11 @@ def _open_arrays(
     frame: pd.DataFrame, decision: list[str], asked: dict[str, list[str]], levels: list[_Level]
 ) -> pd.DataFrame | None:
     """Open the decision's arrays by one level, and with them all arrays of the same lengths."""
-
-    def has_arrays(name: str) -> bool:
-        return any(isinstance(value, list) for value in _nested_sample(frame[name]))
-
-    if not frame.columns.is_unique or not any(map(has_arrays, decision)):
+    if not frame.columns.is_unique or not any(_has_arrays(frame[name]) for name in decision):
         return None
-    arrays = {name: [_parse(cell) for cell in frame[name]] for name in frame.columns if has_arrays(name)}
+    arrays = {
+        name: [_parse(cell) for cell in frame[name]] for name in frame.columns if _has_arrays(frame[name])
+    }
     lengths = {
         name: np.array([len(cell) if isinstance(cell, list) else 0 for cell in cells])
         for name, cells in arrays.items()
@@ -231,11 +268,14 @@ def _open_arrays(
         )
     problems.raise_any()
     has_items = lengths[leader] > 0
-    alike: dict[str, list[list[Any]]] = {
-        name: [cell if opens else [] for cell, opens in zip(cells, has_items, strict=True)]
-        for name, cells in arrays.items()
-        if (lengths[name] == lengths[leader])[has_items].all()
-    }
+    alike: dict[str, list[list[Any]]] = {}
+    for name, cells in arrays.items():
+        fits = has_items & (lengths[name] == lengths[leader])
+        # A column such as the reaction times may be empty for some people.
+        is_absent = np.array([cell == [] if isinstance(cell, list) else _is_empty(cell) for cell in cells])
+        if (fits | is_absent | ~has_items).all() and (fits.any() or not has_items.any()):
+            rows = zip(cells, fits, lengths[leader], strict=True)
+            alike[name] = [cell if fit else [None] * length for cell, fit, length in rows]
     return _explode(frame, alike, lengths[leader], levels)
 
 

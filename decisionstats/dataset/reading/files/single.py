@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from decisionstats.dataset.reading.files.cells import Cells, Form
 from decisionstats.dataset.reading.files.delimited import read_delimited
-from decisionstats.dataset.reading.files.records import JSON_FILES, read_records
+from decisionstats.dataset.reading.files.records import JSON_FILES, JSON_START, read_records
 from decisionstats.dataset.reading.files.text import read_text, suffix_of
 from decisionstats.dataset.reading.files.workbooks import WORKBOOKS, read_workbook
 from decisionstats.errors import DataError, Keyword
@@ -24,10 +24,11 @@ def read_cells(path: Path, form: Form) -> Cells:
         raise DataError(f"{path.name} names its own columns; leave out ", Keyword("names"), ".")
     if suffix in WORKBOOKS:
         return read_workbook(path, form)
-    if suffix in JSON_FILES:
-        return Cells(read_records(read_text(path, form.encoding), path))
     if suffix not in PARQUET_FILES:
-        return read_delimited(read_text(path, form.encoding).encode(), path, form)
+        text = read_text(path, form.encoding)
+        if suffix in JSON_FILES or (form.names is None and JSON_START.match(text)):
+            return Cells(read_records(text, path))
+        return read_delimited(text.encode(), path, form)
     try:
         return Cells(pd.read_parquet(path), typed=True)
     except (pa.ArrowException, OSError) as error:
