@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from decisionstats.choice.study import Study
 from decisionstats.dataset.history import HISTORY_VARIABLES, add_history
 from decisionstats.dataset.schema import DIMS, with_all_dims
 from decisionstats.errors import DataError, Note
+from decisionstats.pareto.settings import PREFIX
 from decisionstats.search.arenas import Arena, Round, record
 from decisionstats.search.casting import covariance_root, in_proportion, in_turn, strata_of
 from decisionstats.search.choosing import is_history, play_choices
@@ -49,6 +50,11 @@ class Players(ABC):
     def axes(self) -> list[str]:
         """The names by which the formula knows the axes, if not x1, x2, …."""
         return []
+
+    @property
+    def label_settings(self) -> dict[str, Any]:
+        """Attributes that give a dataset the model's candidates and Pareto labels, if not the defaults."""
+        return {}
 
     def models_in_turn(self, count: int) -> Ints:
         """For each run, the player of the pilot on whom it is modelled."""
@@ -118,6 +124,10 @@ class FittedPlayers(Players):
     def axes(self) -> list[str]:
         return self.fit.study.games.task.axes
 
+    @property
+    def label_settings(self) -> dict[str, Any]:
+        return {name: value for name, value in self.fit.data.attrs.items() if str(name).startswith(PREFIX)}
+
     @cached_property
     def _between(self) -> Floats:
         return self.fit.study.between.standard(self.fit.study.player_rows)
@@ -171,7 +181,9 @@ class FittedPlayers(Players):
         fitted = _kind(task.is_bandit, task.in_tiles, len(task.axes))
         if fitted != (played := _kind(bool(first.options), bool(first.tiles), len(first.lower))):
             raise DataError(f"The model was fitted to {fitted}, and cannot play {played}.")
-        names_options = "option" in self.rule.terms.formula.predictors or study.games.by_option
+        names_options = "option" in self.rule.terms.formula.predictors or set(reads) & set(
+            study.games.by_option
+        )
         if names_options and (
             list(first.options) != task.options or (first.tiles and np.prod(first.tiles) != task.n_options)
         ):
@@ -305,7 +317,7 @@ class ChoicePlays:
             ds = ds.assign_coords(reach=("user", np.full(len(users), self.reach)))
         if cast.history:
             ds = ds.assign(add_history(ds)[cast.history].data_vars)
-        return ds.assign(cast.columns)
+        return ds.assign(cast.columns).assign_attrs(self.players.label_settings)
 
 
 def parameters_of(rule: ChoiceRule, in_tiles: bool) -> dict[str, Parameter]:
@@ -316,13 +328,11 @@ def parameters_of(rule: ChoiceRule, in_tiles: bool) -> dict[str, Parameter]:
 
 def columns_read(fit: ChoiceFit) -> list[str]:
     """The dataset's own columns that a fit uses."""
-    return [*fit.study.games.table.columns, *fit.study.games.by_option]
+    return [*fit.study.games.table.columns, *(name for name in fit.study.games.by_option if name != "pareto")]
 
 
 def require_playable_terms(study: Study) -> None:
     """Refuse a model whose columns no simulation can supply."""
-    if "pareto" in study.rule.terms.formula.predictors:
-        raise DataError("A model with the term pareto cannot be simulated. Its learner's ei and sd can.")
     if "user" in study.games.table:
         raise DataError(
             "A model that names its users cannot be simulated. Every parameter varies by player already."

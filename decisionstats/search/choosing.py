@@ -9,11 +9,14 @@ import xarray as xr
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.pareto.candidates import nearest_candidates
 from decisionstats.choice.games import Games, read_games
+from decisionstats.choice.layout import Layout, lay_out
 from decisionstats.choice.learners import Values
 from decisionstats.choice.scoring import ChoiceRule, Scorer
 from decisionstats.choice.terms import NEED_A_SCORE, option_names
 from decisionstats.dataset.history import HISTORY_VARIABLES, history_variables
+from decisionstats.pareto.settings import Settings
 from decisionstats.search.arenas import Round
+from decisionstats.search.coming_labels import ComingLabels
 
 # The options scored at a time, which bounds the memory.
 MOST_OPTIONS = 1_000_000
@@ -30,19 +33,27 @@ def play_choices(
     columns = [name for name in rule.terms.formula.predictors if name not in option_names(blank)]
     games, budget = read_games(blank, columns), draws.shape[1]
     history = [name for name in columns if is_history(blank, name)]
+    label_rule = Settings.of(blank, {}).rule(blank) if "pareto" in rule.terms.formula.predictors else None
     at_a_time, parts = max(1, MOST_OPTIONS // max(games.task.n_options, budget)), []
     for first in range(0, len(rounds), at_a_time):
         some = slice(first, first + at_a_time)
         own = {name: column[some] for name, column in values.items()}
-        rows = slice(first * budget, (first + at_a_time) * budget)
-        parts.append(_play(rule, own, games.take(rows), history, rounds[some], draws[some]))
+        part = games.take(slice(first * budget, (first + at_a_time) * budget))
+        labels = None if label_rule is None else ComingLabels(label_rule, part)
+        parts.append(_play(rule, own, part, history, labels, rounds[some], draws[some]))
     locations, scores = (np.concatenate(part) for part in zip(*parts, strict=True))
     shape = (blank.sizes["user"], blank.sizes["function"], budget)
     return locations.reshape(*shape, -1), scores.reshape(shape)
 
 
 def _play(
-    rule: ChoiceRule, values: Values, games: Games, history: list[str], rounds: Sequence[Round], draws: Floats
+    rule: ChoiceRule,
+    values: Values,
+    games: Games,
+    history: list[str],
+    labels: ComingLabels | None,
+    rounds: Sequence[Round],
+    draws: Floats,
 ) -> tuple[Floats, Floats]:
     """Fills in the clicks, cells and scores of `games` as it goes."""
     task, (count, budget), starts = games.task, draws.shape, len(rounds[0].starts)
@@ -58,11 +69,14 @@ def _play(
             if step > 0:  # a stand-in for the coming choice, which is sure to be within reach
                 games.clicks[rows], games.cells[rows] = games.clicks[rows - 1], games.cells[rows - 1]
             so_far = _so_far(games, history, scores, step)
-            scorer = Scorer(rule, so_far)
-            probability, is_random = scorer.predict(values).probability, _is_undefined(rule, so_far, step)
-            probability[is_random | (step < starts)] = scorer.layout.offered[is_random | (step < starts)]
+            is_random = _is_undefined(rule, so_far, step) | (step < starts)
+            if labels is not None:
+                is_pareto = labels.at(step, locations)
+                so_far.by_option["pareto"] = is_pareto.repeat(step + 1, axis=0)
+                is_random |= ~is_pareto.any(axis=1)
+            layout, probability = _probabilities(rule, values, so_far, is_random)
             chosen = _draw(probability, draws[:, step])
-            locations[:, step] = chosen[:, None] if task.is_bandit else _places(scorer, chosen, rounds)
+            locations[:, step] = chosen[:, None] if task.is_bandit else _places(layout, chosen, rounds)
         scores[:, step] = [
             own.score(location, step) for own, location in zip(rounds, locations[:, step], strict=True)
         ]
@@ -96,13 +110,26 @@ def _is_undefined(rule: ChoiceRule, games: Games, step: int) -> Bools:
     return games.table[games.modelled].isna().to_numpy().any(axis=1) | (needs_a_score and step == 0)
 
 
+def _probabilities(rule: ChoiceRule, values: Values, games: Games, is_random: Bools) -> tuple[Layout, Floats]:
+    """Each game's options, and numbers in proportion to their probabilities."""
+    if not is_random.any():
+        scorer = Scorer(rule, games)
+        return scorer.layout, scorer.predict(values).probability
+    layout = lay_out(games, rule.score_range)
+    probability = layout.offered.astype(float)
+    if (is_scored := ~is_random).any():
+        own = {name: column[is_scored] for name, column in values.items()}
+        probability[is_scored] = Scorer(rule, games.take(is_scored[games.game_of])).predict(own).probability
+    return layout, probability
+
+
 def _draw(probability: Floats, uniform: Floats) -> Ints:
     totals = probability.cumsum(axis=1)
     return (totals <= uniform[:, None] * totals[:, -1:]).sum(axis=1)
 
 
-def _places(scorer: Scorer, chosen: Ints, rounds: Sequence[Round]) -> Floats:
-    places = scorer.layout.locations()[:, np.arange(len(chosen)), chosen].T
+def _places(layout: Layout, chosen: Ints, rounds: Sequence[Round]) -> Floats:
+    places = layout.locations()[:, np.arange(len(chosen)), chosen].T
     return np.abs(places.round()) if rounds[0].game.tiles else places
 
 

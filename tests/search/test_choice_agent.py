@@ -56,6 +56,21 @@ def test_repeats_are_as_the_softmax_says():
     assert ds["repeat"].mean() == pytest.approx(0.8 * 6 / 8 + 0.2 / 3, abs=0.02)
 
 
+@pytest.mark.parametrize("tasks", [BOARDS, "branin"], ids=["board", "field"])
+def test_a_player_who_seeks_the_label_always_earns_it(tasks):
+    ds = dst.simulate_search(tasks, dst.ChoiceAgent("choice ~ pareto", {"pareto": 50}), 4, 7, starts=1, rng=0)
+    labelled = dst.label_pareto(ds, workers=1)
+    assert labelled["pareto_cell"].min() == 1
+    assert labelled["chance"].mean() < 0.7
+
+
+def test_an_undefined_first_choice_is_random():
+    agent = dst.ChoiceAgent("choice ~ repeat:previous_score", {"repeat:previous_score": 100})
+    ds = dst.simulate_search(dst.Bandit([5, 5], sd=0), agent, runs=200, budget=3, rng=0)
+    assert (ds["choice"] == "1").mean() == pytest.approx(0.5, abs=0.1)
+    assert (ds["choice"] == ds["choice"].isel(iteration=0)).all()
+
+
 def test_weights_come_back_from_a_continuous_field():
     agent = dst.ChoiceAgent("choice ~ step + from_best", {"step": -3, "from_best": -6})
     ds = dst.simulate_search("branin", agent, runs=40, budget=12, rng=0)

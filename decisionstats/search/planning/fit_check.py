@@ -146,8 +146,12 @@ def check_fit(
         _decisions, players=players, replicas=replicas, entropy=draw_seed(rng), has_labels=has_labels
     )
     table = pd.concat(
-        map_tasks(work, parts, workers=workers, executor=executor, description="Checking the fit")
+        map_tasks(work, parts, workers=workers, executor=executor, description="Checking the fit"),
+        ignore_index=True,
     )
+    if not (task.is_bandit or task.in_tiles):  # only simulated clicks land exactly on a candidate twice
+        near = min(field.candidates.cell_width for field in task.fields) / 2
+        table["repeat"] = (table["step"] < near).astype(float).mask(table["step"].isna())
     measures = [
         name
         for name in MEASURES

@@ -1,6 +1,6 @@
 """How well simulated players' parameters come back from their choices."""
 
-from itertools import combinations
+from itertools import combinations, cycle
 from typing import Any
 
 import numpy as np
@@ -84,8 +84,11 @@ class ParameterRecovery(Result):
         ]
         if len(poor := table["term"][~(table["correlation"] >= HALF_THE_VARIANCE)]):
             lines.append(f"The estimates hold under half of the players' variance in {', '.join(poor)}.")
+        # A parameter's baseline and its difference between conditions share errors by construction.
+        parameter_of = dict(zip(trade_offs.columns, cycle(self.refit.study.space.free), strict=False))
         for one, other in combinations(trade_offs.columns, 2):
-            if abs(shared := trade_offs[one][other]) > HALF_THE_VARIANCE:
+            shared = trade_offs[one][other]
+            if parameter_of[one] != parameter_of[other] and abs(shared) > HALF_THE_VARIANCE:
                 lines.append(
                     f"{one} and {other} are hard to tell apart: their errors correlate by {shared:.2f}."
                 )

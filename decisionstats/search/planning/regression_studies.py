@@ -14,6 +14,7 @@ from decisionstats.choice.scoring import spans
 from decisionstats.dataset.names import require_columns
 from decisionstats.dataset.reading.cube import MAX_VALUES
 from decisionstats.errors import DataError, Keyword, Note
+from decisionstats.models.mixed.checks import require_free_levels
 from decisionstats.models.mixed.fit import MixedFit
 from decisionstats.models.mixed.model import MixedModel
 from decisionstats.models.regression.generalized import refitted_p_value
@@ -109,6 +110,11 @@ class RegressionStudies:
         if any(len(group.levels) < 2 or not independent_columns(effects).all() for group, effects in terms):
             return None
         model = MixedModel(problem, reml=self.reml, tests=self.tests)
+        if self.tests != "wald":
+            try:
+                require_free_levels(problem, model.x, model.groups)
+            except DataError:
+                return None
 
         def p_value(y: Floats) -> float:
             found = model.estimate(y)

@@ -13,7 +13,7 @@ from decisionstats.models.families.ordinal import Ordinal
 from decisionstats.models.regression.likelihood import LikelihoodFit
 
 # The design effect is matched on this many simulated players, unless they have more rows than this.
-MATCHED_PLAYERS, MATCHED_ROWS = 10_000, 400_000
+MATCHED_PLAYERS, MATCHED_ROWS = 10_000, 300_000
 # At this strength a player's effect is all but the whole of each row's noise.
 STRONGEST = 10.0
 # A design effect that is this much above the largest that can be simulated is no sampling error.
@@ -102,8 +102,15 @@ def match_dependence(fit: LikelihoodFit, x: Floats, eta: Floats, players: Ints, 
 
     independent, furthest = design_effect(0 * direction), design_effect(STRONGEST * direction)
     if (independent - wanted) * (furthest - wanted) < 0:
-        strength = optimize.brentq(lambda s: design_effect(s * direction) - wanted, 0, STRONGEST, rtol=0.005)
-        return Dependence(strength * direction)
+        # D is nearly linear in the player's share of the variance, so the search over it takes few steps.
+        most = STRONGEST**2 / (1 + STRONGEST**2)
+        known = {0.0: independent, most: furthest}
+
+        def excess(share: float) -> float:
+            return (known.get(share) or design_effect(np.sqrt(share / (1 - share)) * direction)) - wanted
+
+        share = optimize.brentq(excess, 0.0, most, xtol=1e-4)
+        return Dependence(np.sqrt(share / (1 - share)) * direction)
     if abs(independent - wanted) <= abs(furthest - wanted) + 1e-9:
         furthest, direction = independent, 0 * direction
     if wanted > furthest and family.has_dispersion:

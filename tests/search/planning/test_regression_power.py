@@ -139,6 +139,11 @@ def test_failed_fits_are_counted_as_misses():
     assert "not reached with 8 players" in curve.summary()
 
 
+def test_a_study_too_small_for_the_model_detects_nothing(pilot):
+    with pytest.warns(dst.DecisionStatsWarning, match="3 of 3 simulated studies"):
+        dst.power(dst.glmer("hit ~ group + (1 | user)", pilot), "groupb", 2, resamples=3)
+
+
 def test_neither_workers_nor_other_sizes_change_a_study(pilot):
     fit = dst.lmer("y ~ group + (1 | user)", pilot)
     expected = dst.power(fit, "groupb", [10, 20], resamples=30, rng=0).p_values
