@@ -24,6 +24,7 @@ def time_power():
     """One core each. R runs fewer studies, and its time is scaled up; it computes no degrees of freedom."""
     for fitter, formula, term, rows, in_r in [
         (dst.lmer, "y ~ x + group + (1 | s)", "group", 30, 40),
+        (dst.lmer, "y ~ x + group + (1 | s)", "group", 200, 15),
         (dst.lmer, "sloped ~ x * group + (x | s)", "x:group", 30, 20),
         (dst.lmer, "sloped ~ x * group + (x | s)", "x:group", 200, 10),
         (dst.glmer, "hit ~ x + group + (1 | s)", "group", 30, 5),

@@ -135,6 +135,7 @@ def check_fit(
     require_choice("pareto", pareto, (True, False))
     replicas, notes = plan_replicas([fit], tasks, budget, bounds, fit.n_users * int(resamples))
     warn(*notes)
+    workers = replicas.threads(workers)
     task, players = fit.study.games.task, replicas.players(fit, are_own=True)
     has_labels = pareto and not task.is_bandit and "score" in fit.data
     parts = [

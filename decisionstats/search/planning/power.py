@@ -117,7 +117,7 @@ def power(
         table = _with_effects(tested_parameter(fit, term), effect)
         replicas, of_tasks = plan_replicas([fit], tasks, budget, bounds, sizes[-1])
         studies, games = choice_studies(fit, table.iloc[0], replicas), str(replicas)
-        notes += of_tasks
+        notes, workers = notes + of_tasks, replicas.threads(workers)
     else:
         if any(setting is not None for setting in (tasks, budget, bounds)):
             raise DataError(

@@ -74,7 +74,13 @@ def recover(
         require_count("folds", folds, least=2)
     notes = [] if isinstance(fit, Mapping) else require_spread(fit, "The recovery of parameters")
     replicas, of_tasks = plan_replicas(list(fits.values()), tasks, budget, bounds, players)
-    settings = replicas, int(players), draw_seed(rng), Workers(workers, executor), notes + of_tasks
+    settings = (
+        replicas,
+        int(players),
+        draw_seed(rng),
+        Workers(replicas.threads(workers), executor),
+        notes + of_tasks,
+    )
     found = (
         recover_models(fits, folds, *settings)
         if isinstance(fit, Mapping)

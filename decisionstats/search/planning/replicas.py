@@ -8,11 +8,12 @@ import numpy as np
 import xarray as xr
 
 from decisionstats._numerics.arrays import Ints
+from decisionstats._numerics.pareto.candidates import Field
 from decisionstats.choice import ChoiceFit
 from decisionstats.choice.batches import Workers
 from decisionstats.choice.pooling import Fitter
 from decisionstats.choice.predictions import decision_losses
-from decisionstats.dataset.functions import BENCHMARK_NAMES, benchmark
+from decisionstats.dataset.functions import BENCHMARK_NAMES, Benchmark, benchmark
 from decisionstats.dataset.reading.boxes import Bounds
 from decisionstats.dataset.task import given_of, reach_of
 from decisionstats.errors import DataError, Keyword, Note, require_count
@@ -26,6 +27,7 @@ from decisionstats.search.choice_players import (
     require_playable_terms,
 )
 from decisionstats.search.planning.stand_ins import StandIn, stand_in
+from decisionstats.search.tasks import DiscreteTask
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,11 @@ class Replicas:
             if isinstance(task, StandIn)
             else f"{text}."
         )
+
+    def threads(self, workers: int | None) -> int | None:
+        """One by default for users' own functions, which need not be safe in threads."""
+        are_safe = all(isinstance(arena.task, DiscreteTask | Benchmark) for arena in self.arenas)
+        return 1 if workers is None and not are_safe else workers
 
     def players(self, fit: ChoiceFit, are_own: bool = False) -> FittedPlayers:
         """A fit's players, with every column that the study needs."""
@@ -101,11 +108,19 @@ def _own_tasks(fits: Sequence[ChoiceFit]) -> Any:
             count = int(np.ceil(np.median(np.diff(games.first_game))))
             names = names if count == len(names) else [f"game {number + 1}" for number in range(count)]
         return dict.fromkeys(names, stand_in(games))
-    if not all(name.lower() in BENCHMARK_NAMES for name in names):
+    fields = [task.fields[place] for place in task.field_of]
+    if not all(map(_is_benchmark, names, fields)):
         raise DataError(
             "The dataset does not hold the functions that were searched. Pass them as ", Keyword("tasks"), "."
         )
     return {name: benchmark(name.lower()) for name in names}
+
+
+def _is_benchmark(name: str, field: Field) -> bool:
+    if name.lower() not in BENCHMARK_NAMES:
+        return False
+    box, own = np.column_stack([field.lower, field.lower + field.widths]), benchmark(name.lower()).bounds
+    return box.shape == np.shape(own) and np.allclose(box, own)
 
 
 def require_spread(fit: ChoiceFit, needed_by: str) -> list[Note]:

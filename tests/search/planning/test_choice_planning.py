@@ -143,6 +143,16 @@ def test_a_check_shows_what_a_model_misses():
     assert blind.differences(level=0.999)["conf_high"][0] < 0
 
 
+def test_only_a_true_benchmark_is_found_by_name():
+    def fitted(task, **box):
+        ds = dst.simulate_search({"levy": task}, dst.RandomSearch(), runs=3, budget=5, rng=0, **box)
+        return dst.choice_model("choice ~ step", ds, pooling="complete")
+
+    assert len(dst.check_fit(fitted("levy"), pareto=False, rng=0).differences()) == 3
+    with pytest.raises(dst.DataError, match="Pass them as tasks"):
+        dst.check_fit(fitted(np.sum, bounds=[(0, 1)] * 2))
+
+
 def test_simulated_players_keep_the_studys_reach_and_given_clicks():
     rng = np.random.default_rng(0)
     places = (2 + rng.integers(-1, 2, (8, 12, 2)).cumsum(axis=1)).clip(0, 4).reshape(-1, 2)
