@@ -13,7 +13,7 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 
 import decisionstats as dst
 from benchmarks.harness import compare, seconds
-from decisionstats._numerics.pareto.candidates import unit_candidates
+from decisionstats._numerics.candidates import unit_candidates
 from decisionstats.dataset.functions import BENCHMARK_NAMES
 
 CANDIDATES = unit_candidates(2, 30).T

@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
-from decisionstats._numerics.pareto.candidates import Field, nearest_candidates
+from decisionstats._numerics.candidates import Field, nearest_candidates
 from decisionstats.dataset.frames import as_frame
 from decisionstats.dataset.schema import (
     DIMS,

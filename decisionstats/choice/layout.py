@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
+from decisionstats._numerics.candidates import nearest_candidate
 from decisionstats._numerics.choice.options import COLUMNS
 from decisionstats._numerics.choice.plays import Plays, decision_columns, earlier_scores
-from decisionstats._numerics.pareto.candidates import nearest_candidate
 from decisionstats.choice.games import Games, ScoreRange
 
 # A running map spreads this many SDs of the scores so far over a range of 1.

@@ -7,11 +7,12 @@ import pandas as pd
 import xarray as xr
 
 from decisionstats._numerics.arrays import Floats
+from decisionstats._numerics.candidates import Field
 from decisionstats._numerics.compiled import announce_compilation
 from decisionstats._numerics.gp import process as gp
+from decisionstats._numerics.gp.fitting import OBJECTIVE, THETA
 from decisionstats._numerics.gp.kernels import KERNELS
-from decisionstats._numerics.pareto.candidates import Field
-from decisionstats._numerics.pareto.front import sweep_front
+from decisionstats._numerics.pareto.front import DECISION, sweep_front
 from decisionstats._numerics.pareto.game import JudgedGame, Rule
 from decisionstats.dataset.schema import is_maximizing, require_dataset, with_all_dims
 from decisionstats.errors import DataError, require_choice, require_count
@@ -116,15 +117,15 @@ def explain_decision(
     own = min(shown, len(uncertainty) - 1)
     on_front = np.zeros(improvement.shape[-1], bool)
     sweep_front(improvement[shown], uncertainty[own], order[own], strict, on_front)
-    thetas, objective = fits[0, :, :-1], fits[0, :, -1]
+    thetas, objective = fits[0, :, THETA], fits[0, :, OBJECTIVE]
     *log_lengths, log_noise, power = thetas.T
     axes = [str(axis) for axis in ds["axis"].to_numpy()]
     sign = 1 if is_maximizing(ds) else -1
     kernels = pd.DataFrame(
         {
             "kernel": names,
-            "improvement": improvement[:, -1],
-            "uncertainty": np.broadcast_to(uncertainty[:, -1], len(names)),
+            "improvement": improvement[:, DECISION],
+            "uncertainty": np.broadcast_to(uncertainty[:, DECISION], len(names)),
             "distance": distance,
             **{f"length_{axis}": np.exp(length) for axis, length in zip(axes, log_lengths, strict=True)},
             "noise": np.exp(log_noise),

@@ -1,13 +1,14 @@
 """Each function's box and candidates, from what the dataset says of its task."""
 
 import math
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from decisionstats._numerics.arrays import Floats
-from decisionstats._numerics.pareto.candidates import (
+from decisionstats._numerics.candidates import (
     MOST_AXES_WITH_REACH,
     PER_AXIS,
     Candidates,
@@ -50,8 +51,8 @@ def _field(lower: Floats, upper: Floats, tiles: Floats, reach: float, candidates
     if (tiles > 0).all():
         counts = tiles.astype(np.int64)
         return Field(lower, widths, board_candidates(counts, unit_reach), counts)
-    if np.isscalar(candidates):
-        return Field(lower, widths, _grid(len(lower), int(candidates), unit_reach))  # type: ignore[arg-type]
+    if isinstance(candidates, Real):
+        return Field(lower, widths, _grid(len(lower), math.floor(candidates), unit_reach))
     listed = _listed_points(candidates, len(lower))
     unit = (listed - lower) / widths
     if (outside := is_outside(unit)).any():

@@ -10,11 +10,12 @@ import xarray as xr
 
 from decisionstats._numerics.gp.kernels import KERNELS
 from decisionstats._numerics.pareto.game import Rule
+from decisionstats._numerics.pareto.labelling import FittedGames, Labelling
 from decisionstats._numerics.pareto.objectives import UNCERTAINTIES
 from decisionstats.dataset.frames import as_frame
 from decisionstats.dataset.schema import DIMS, observed, require_dataset, with_all_dims
 from decisionstats.errors import DataError, require_choice, require_level
-from decisionstats.pareto.clicks import clicks_of, judged_games, label_clicks
+from decisionstats.pareto.clicks import checked_games, clicks_of
 from decisionstats.pareto.labels import is_pareto
 from decisionstats.pareto.rates import BASELINES, SHARES, compared_columns, grouping, in_percent, rate_table
 from decisionstats.pareto.settings import CONVENTIONS, Settings
@@ -123,15 +124,21 @@ def label_sensitivity(
         changed.rule(ds) if setting == "candidates" else replace(changed.rule(ds), fields=standard.fields)
         for setting, _, changed in variants
     ]
+    location, score = checked_games(arrays, rules)
+    fitted: FittedGames | None = None
     for place, (_, value, _) in enumerate(variants):
         if value == RESCALED:
-            rules[place] = _rescaled_within_functions(arrays, rules[place], workers)
-    results = label_clicks(arrays, rules, workers, "Relabelling")
+            fitted = {}
+            unscaled = Labelling(location, score, [rules[place]], kept=fitted)
+            rules[place] = _rescaled_within_functions(unscaled, workers)
+    labelling = Labelling(location, score, rules, kept=fitted)
+    labelling.judge_games(workers, "Relabelling")
+    labelling.compare_with_twins(workers, "Fitting score-blind twins")
 
     rows = as_frame(ds, [*groups, "user"])
     real = observed(with_all_dims(ds)).transpose(*DIMS).to_numpy()
     tables, first = [], None
-    for (setting, value, _), rule, labels in zip(variants, rules, results, strict=True):
+    for (setting, value, _), rule, labels in zip(variants, rules, labelling.labels, strict=True):
         pareto = is_pareto(labels.distance.min(axis=-1), rule.thresholds[:, None])[real]
         first = pareto if first is None else first
         labelled = rows.assign(
@@ -163,8 +170,10 @@ def _variants(baseline: Settings, vary: Mapping[str, Sequence[Any]]) -> list[tup
     return variants
 
 
-def _rescaled_within_functions(arrays: list[np.ndarray], rule: Rule, workers: int | None) -> Rule:
+def _rescaled_within_functions(unscaled: Labelling, workers: int | None) -> Rule:
     """Rescaling a function's distances to [0, 1] amounts to moving its threshold."""
-    distance = judged_games(arrays, [rule], workers, "Rescaling").labels[0].distance.min(axis=-1)
+    unscaled.judge_games(workers, "Rescaling")
+    (rule,), (labels,) = unscaled.rules, unscaled.labels
+    distance = labels.distance.min(axis=-1)
     low, high = np.fmin.reduce(distance, axis=(0, 2)), np.fmax.reduce(distance, axis=(0, 2))
     return replace(rule, thresholds=np.nan_to_num(low + rule.thresholds * (high - low)))

@@ -10,8 +10,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from decisionstats._numerics.candidates import PER_AXIS
 from decisionstats._numerics.gp.kernels import KERNELS
-from decisionstats._numerics.pareto.candidates import PER_AXIS
 from decisionstats._numerics.pareto.game import Rule
 from decisionstats._numerics.pareto.objectives import UNCERTAINTIES
 from decisionstats.dataset.task import given_of

@@ -12,12 +12,12 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from decisionstats._numerics.arrays import Floats, Seed
+from decisionstats._numerics.candidates import board_candidates, unit_candidates
 from decisionstats._numerics.compiled import announce_compilation
 from decisionstats._numerics.gp.acquisition import next_point, upper_bound
 from decisionstats._numerics.gp.fitting import MOST_DECISIONS, fit, prior_mode
 from decisionstats._numerics.gp.kernels import SQUARED_EXPONENTIAL
 from decisionstats._numerics.gp.process import condition, standardize
-from decisionstats._numerics.pareto.candidates import board_candidates, unit_candidates
 from decisionstats.dataset.frames import as_frame
 from decisionstats.dataset.schema import require_variables
 from decisionstats.errors import DataError

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
-from decisionstats._numerics.pareto.candidates import nearest_candidates
+from decisionstats._numerics.candidates import nearest_candidates
 from decisionstats.choice.games import Games, read_games
 from decisionstats.choice.layout import Layout, lay_out
 from decisionstats.choice.learners import Values

@@ -5,11 +5,11 @@ from scipy.special import expit
 from scipy.stats import kstest
 
 import decisionstats as dst
+from decisionstats._numerics.candidates import unit_candidates
 from decisionstats._numerics.gp import process as gp
 from decisionstats._numerics.gp.acquisition import next_point
 from decisionstats._numerics.gp.fitting import prior_mode
 from decisionstats._numerics.gp.kernels import SQUARED_EXPONENTIAL
-from decisionstats._numerics.pareto.candidates import unit_candidates
 from decisionstats.dataset.functions import BENCHMARK_NAMES
 from decisionstats.search import Game
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
+from decisionstats._numerics.candidates import nearest_candidates
 from decisionstats._numerics.choice.options import COLUMNS, best_after, option_columns
 from decisionstats._numerics.compiled import as_bool, as_int, compiled
-from decisionstats._numerics.pareto.candidates import nearest_candidates
 
 
 class Plays(NamedTuple):

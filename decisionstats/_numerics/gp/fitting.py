@@ -20,20 +20,25 @@ from decisionstats._numerics.gp.process import (
 )
 from decisionstats._numerics.quasi_newton import HIGHEST, LOWEST, accept_move, newton_step
 
-# The first two rows are the box. NEARNESS weighs squared distances between two θ.
+# The rows that follow LOWEST and HIGHEST. NEARNESS weighs squared distances between two θ.
 MODE, PRECISION, NEARNESS = 2, 3, 4
+LOG_LENGTH = 0
 SETTINGS = np.array(
     [
         # ln ℓ, ln g, p
-        [math.log(0.01), math.log(1e-8), 1.0],
-        [math.log(10.0), math.log(10.0), 2.0],
-        [math.log(0.25), math.log(0.01), 2.0],
-        [1.0, 1 / 9, 0.0],
-        [4.0, 4 / 9, 16.0],
+        [math.log(0.01), math.log(1e-8), 1.0],  # LOWEST
+        [math.log(10.0), math.log(10.0), 2.0],  # HIGHEST
+        [math.log(0.25), math.log(0.01), 2.0],  # the prior's MODE
+        [1.0, 1 / 9, 0.0],  # its PRECISION
+        [4.0, 4 / 9, 16.0],  # NEARNESS
     ]
 )
 # Refitting after every click makes a game cost up to the fourth power of its length.
 MOST_DECISIONS = 500
+# A game's fits are rows of θ and then its objective.
+THETA, OBJECTIVE = slice(-1), -1
+# The descents of one fit: from the previous fit, from a noiseless start, and from a noisy one for each axis.
+PREVIOUS, NOISELESS = -2, -1
 MOST_STEPS = 100
 LONGEST_STEP = 2.0
 TOLERANCE = 1e-5
@@ -49,7 +54,7 @@ def settings_for(axes: int, prior: bool) -> Floats:
     settings = np.empty((len(SETTINGS), axes + 2))
     for row in range(len(SETTINGS)):
         for axis in range(axes):
-            settings[row, axis] = SETTINGS[row, 0]
+            settings[row, axis] = SETTINGS[row, LOG_LENGTH]
         settings[row, LOG_NUGGET], settings[row, POWER] = SETTINGS[row, LOG_NUGGET], SETTINGS[row, POWER]
     if not prior:
         for i in range(axes + 2):
@@ -97,8 +102,8 @@ def typical_hessian(n: int, axes: int) -> Floats:
 
 @fused
 def place_fresh_start(start: int, kernel: int, theta: Floats) -> None:
-    """Start −1 has no noise and short length scales. Start i ≥ 0 is noisy, and short on axis i alone."""
-    is_exact = start < 0
+    """NOISELESS has short length scales. A start i ≥ 0 is noisy, and short on axis i alone."""
+    is_exact = start == NOISELESS
     for axis in range(len(theta) - 2):
         theta[axis] = -3.0 if is_exact or axis == start else -0.5
     theta[LOG_NUGGET] = -12.0 if is_exact else -1.0
@@ -165,13 +170,13 @@ def fit(x: Floats, y: Floats, kernel: int, prior: bool, previous: Floats) -> tup
         return settings[MODE], math.nan
     gaps, optima = squared_gaps(x), np.empty((axes + 2, axes + 2))
     n_found, best, least = 0, 0, math.inf
-    for descent in range(axes + 2):
+    for start in range(PREVIOUS, axes):
         theta = optima[n_found]
-        if descent == 0:
+        if start == PREVIOUS:
             for i in range(axes + 2):
                 theta[i] = previous[i]
         else:
-            place_fresh_start(descent - 2, kernel, theta)
+            place_fresh_start(start, kernel, theta)
         hessian = typical_hessian(n, axes)
         loss = descend(gaps, y, kernel, settings, theta, hessian, optima[:n_found], TOLERANCE)
         # Ties go to the earlier start: rounding must not choose between mirror images.

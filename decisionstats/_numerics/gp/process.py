@@ -23,7 +23,10 @@ LOG_NUGGET, POWER = -2, -1
 
 
 class Belief(NamedTuple):
-    """A process conditioned on the clicks: L, the weights R⁻¹(y − m), the level m and the variance s²."""
+    """A process conditioned on the clicks: L, the weights R⁻¹(y − m), the level m and the variance s².
+
+    `factor` is L as `factorize` leaves it, with 1/Lᵢᵢ on its diagonal.
+    """
 
     x: Floats
     kernel: int

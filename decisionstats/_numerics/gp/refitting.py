@@ -51,14 +51,14 @@ class FitPath:
         return np.array(self._fits[steps.start - self._first : steps.stop - self._first])
 
     def _latest(self) -> Floats:
-        return self._fits[-1][:-1].copy() if self._fits else fitting.prior_mode(self._x.shape[1])
+        return self._fits[-1][fitting.THETA].copy() if self._fits else fitting.prior_mode(self._x.shape[1])
 
     def _starts(self, n: int) -> list[_Optimum]:
         axes = self._x.shape[1]
         starts = self._optima or [_Optimum(self._latest(), fitting.typical_hessian(n, axes))]
         if n >= self._next_restart:
             self._next_restart = n * RESTART_GROWTH
-            for start in range(-1, axes):
+            for start in range(fitting.NOISELESS, axes):
                 theta = np.empty(axes + 2)
                 fitting.place_fresh_start(start, self._kernel, theta)
                 starts.append(_Optimum(theta, fitting.typical_hessian(n, axes)))

@@ -18,7 +18,8 @@ TIE = 1e-11
 
 # What is kept for each state "the first i values in j runs": the least cost, the largest span, where the
 # last run starts, and the earliest and latest such start among the tied partitions.
-_COST, _SPAN, _START, _EARLIEST, _LATEST = range(5)
+_STATE_ROWS = 5
+_COST, _SPAN, _START, _EARLIEST, _LATEST = range(_STATE_ROWS)
 # Cut j lies from windows[_FIRST, j] to windows[_LAST, j]. Its state for place i is windows[_OFFSET, j] + i.
 _FIRST, _LAST, _OFFSET = range(3)
 _HUGE = 2**63 - 1
@@ -86,11 +87,11 @@ def _search(values: Floats, counts: Ints, whole_curve: bool, needed: Ints, cuts:
     m = values.size
     fixed, before, sums, tie = _fixed_point(values, counts)
     # Rows _START, _EARLIEST and _LATEST: the best partition's cuts, and the limits of all that tie with it.
-    path = np.zeros((5, m + 1), np.int64)
-    for row in range(5):
+    path = np.zeros((_STATE_ROWS, m + 1), np.int64)
+    for row in range(_STATE_ROWS):
         path[row, 1] = m
     windows = np.zeros((3, m + 1), np.int64)
-    states = np.empty((5, 0), np.int64)
+    states = np.empty((_STATE_ROWS, 0), np.int64)
     k, unmet = 1, TOLERANCES.size - 1
     while True:
         span = 0.0
@@ -109,7 +110,7 @@ def _search(values: Floats, counts: Ints, whole_curve: bool, needed: Ints, cuts:
         k += 1
         size = _interleave(path, k, m, windows)
         if size > states.shape[1]:
-            states = np.empty((5, 2 * size), np.int64)
+            states = np.empty((_STATE_ROWS, 2 * size), np.int64)
         _solve(fixed, before, sums, tie, windows, k, states)
         _trace_back(states, windows, k, m, path)
 

@@ -1,1 +1,1 @@
-"""The Pareto label: candidates, objectives and the front."""
+"""The Pareto label: objectives, the front, and the score-blind twin."""

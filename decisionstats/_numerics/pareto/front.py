@@ -2,7 +2,12 @@
 
 `improvement` and `uncertainty` hold the m candidates and then the decision. `order` lists the candidates
 by rising uncertainty. A point dominates another if it is as good on both objectives and better on one;
-under `strict`, only if it is better on both.
+under `strict`, only if it is better on both. With I the improvement and U the uncertainty,
+
+    front       = the candidates that no candidate dominates
+    distance(x) = 0 if none dominates x, else the least (I(x) − I(f))² + (U(x) − U(f))² over f in front
+
+and x is Pareto if its distance is at most the threshold.
 """
 
 import math
@@ -14,6 +19,8 @@ from decisionstats._numerics.compiled import compiled, compiler
 
 # The rows of a front.
 IMPROVEMENT, UNCERTAINTY = 0, 1
+# Among the points, the decision follows the candidates.
+CANDIDATES, DECISION = slice(-1), -1
 
 
 @compiler(fastmath={"nnan", "nsz"})
@@ -144,9 +151,12 @@ def judge(
     for decision in range(decisions):
         for kernel in range(kernels):
             own = min(kernel, uncertainty.shape[1] - 1)
-            first, second = improvement[decision, kernel], uncertainty[decision, own]
-            front = sweep_front(first, second, order[decision, own], strict, is_pareto[decision])
-            mark_near_front(first, second, order[decision, own], front, threshold, is_pareto[decision])
-            distance[decision, kernel], share = judge_decision(first, second, front, strict)
+            its_improvement, its_uncertainty = improvement[decision, kernel], uncertainty[decision, own]
+            its_order, marks = order[decision, own], is_pareto[decision]
+            front = sweep_front(its_improvement, its_uncertainty, its_order, strict, marks)
+            mark_near_front(its_improvement, its_uncertainty, its_order, front, threshold, marks)
+            distance[decision, kernel], share = judge_decision(
+                its_improvement, its_uncertainty, front, strict
+            )
             dominated[decision] = min(dominated[decision], share)
     return distance, dominated, is_pareto

@@ -8,8 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
+from decisionstats._numerics.candidates import Field
+from decisionstats._numerics.gp.fitting import THETA
 from decisionstats._numerics.gp.refitting import FitPath
-from decisionstats._numerics.pareto.candidates import Field
+from decisionstats._numerics.pareto.front import CANDIDATES
 from decisionstats._numerics.pareto.objectives import objectives
 
 
@@ -68,7 +70,7 @@ class JudgedGame:
     def objectives(self, rule: Rule, first: int, fits: Floats) -> tuple[Objectives, Bools]:
         """The objectives from `first` clicks on, and the candidates on offer. With a reach, one step."""
         field = rule.fields[self.function]
-        x, thetas = field.to_unit_box(self.location), np.ascontiguousarray(fits[..., :-1])
+        x, thetas = field.to_unit_box(self.location), np.ascontiguousarray(fits[..., THETA])
         points, offered = field.candidates.after(x[first - 1], x[first])
         if field.candidates.reach is not None:
             points = np.ascontiguousarray(points[:, offered])
@@ -76,7 +78,7 @@ class JudgedGame:
         improvement, uncertainty = objectives(
             x, self.scores, first, rule.kernels, thetas, points, rule.uncertainty, widths, rule.scale_free
         )
-        return Objectives(improvement, uncertainty, np.argsort(uncertainty[..., :-1])), offered
+        return Objectives(improvement, uncertainty, np.argsort(uncertainty[..., CANDIDATES])), offered
 
 
 def judgeable(location: Floats, scores: Floats) -> Bools:

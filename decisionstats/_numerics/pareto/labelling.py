@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
+from decisionstats._numerics.gp.fitting import OBJECTIVE
 from decisionstats._numerics.pareto.front import judge
 from decisionstats._numerics.pareto.game import JudgedGame, Rule, judgeable
 from decisionstats._numerics.pareto.twin import Path, twin_choices
@@ -15,6 +16,8 @@ from decisionstats._numerics.threads import map_threads
 
 # Rough arithmetic steps in one task: bounds its memory and the wait after Ctrl-C.
 WORK_AT_ONCE = 2_000_000
+# By (user, function).
+FittedGames = dict[tuple[int, int], JudgedGame]
 
 
 class Labels(NamedTuple):
@@ -39,17 +42,24 @@ class _Piece(NamedTuple):
 class Labelling:
     """Judges (user, function, iteration) games by several rules, which share one warm-up.
 
-    `thetas` is each function's θ, for surfaces that were simulated and so need no fit.
+    `thetas` is each function's θ, for surfaces that were simulated and so need no fit. Labellings of the
+    same clicks that are handed one `kept` store their fitted games there, so that none is fitted twice.
     """
 
     def __init__(
-        self, location: Floats, scores: Floats, rules: Sequence[Rule], thetas: Floats | None = None
+        self,
+        location: Floats,
+        scores: Floats,
+        rules: Sequence[Rule],
+        thetas: Floats | None = None,
+        kept: FittedGames | None = None,
     ) -> None:
         self.location, self.scores, self.rules, self.thetas = location, scores, rules, thetas
         self.ends = judgeable(location, scores).sum(axis=-1)
         self.labels = [self._no_labels(len(rule.kernels)) for rule in rules]
         self._families = _families(rules)
-        self._unfinished: dict[tuple[int, int], JudgedGame] = {}
+        self._keeps_games = kept is not None
+        self._games: FittedGames = {} if kept is None else kept
         # For each rule and game, one bit for each click and candidate.
         self._pareto_bits = [
             {game: self._no_bits(rule, *game) for game in np.ndindex(self.ends.shape) if self.ends[game]}
@@ -101,16 +111,14 @@ class Labelling:
     def _judge_pieces(self, pieces: list[_Piece]) -> None:
         for piece in pieces:
             at = piece.user, piece.function
-            game = self._unfinished.setdefault(
-                at, JudgedGame(self.location[at], self.scores[at], piece.function)
-            )
+            game = self._games.setdefault(at, JudgedGame(self.location[at], self.scores[at], piece.function))
             for shared, members in self._families:
                 fits, first = self._fits(game, shared, piece.steps), piece.steps.start
                 size = len(fits) if shared.fields[piece.function].candidates.reach is None else 1
                 for done in range(0, len(fits), size):
                     self._judge(game, at, shared, members, first + done, fits[done : done + size])
-            if piece.steps.stop == game.end:
-                del self._unfinished[at]
+            if piece.steps.stop == game.end and not self._keeps_games:
+                del self._games[at]
 
     def _fits(self, game: JudgedGame, rule: Rule, steps: range) -> Floats:
         if self.thetas is None:
@@ -134,7 +142,7 @@ class Labelling:
                 *objectives.of_kernels(kernels), not rule.scale_free, rule.thresholds[game.function]
             )
             labels.distance[at][steps], labels.dominated[at][steps] = distance, dominated
-            labels.fit[at][steps] = fits[:, kernels, -1]
+            labels.fit[at][steps] = fits[:, kernels, OBJECTIVE]
             labels.chance[at][steps] = np.count_nonzero(is_pareto, axis=1) / is_pareto.shape[1]
             if not offered.all():
                 among_all = np.zeros((len(fits), len(offered)), bool)

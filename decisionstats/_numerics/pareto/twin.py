@@ -10,15 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
+from decisionstats._numerics.candidates import Candidates, nearest_candidates
 from decisionstats._numerics.choice.logit import LogitFit, fit_logit
-from decisionstats._numerics.pareto.candidates import Candidates, nearest_candidates
 from decisionstats._numerics.pareto.habit import FEATURES, Decisions, fill_habit_features
 from decisionstats._numerics.pareto.routine import WAYS, departures
 
 PRIOR_SD = 10.0
 # Newton's method stops when a step promises less log-likelihood than this.
 TOLERANCE = 1e-3
-LEAST_CELLS_TO_SKETCH, SKETCH_PRIOR_SD = 50_000, 1.0
+# With this many decisions × candidates, starting from a rough fit to every fifth decision halves the time.
+LEAST_CELLS_FOR_ROUGH_FIT = 50_000
+ROUGH_ROWS, ROUGH_PRIOR_SD, ROUGH_TOLERANCE = slice(None, None, 5), 1.0, 0.5
 # Beyond this many decisions × candidates the weights are fitted to evenly spaced decisions, to bound memory.
 MOST_CELLS = 4_000_000
 LEAST_FITTED = 100
@@ -75,9 +77,9 @@ def _fit(
         agreement = routine.agreement[:, decisions.game, decisions.earlier]
         features[FEATURES:] = _routine_features(departures(decisions), agreement, utility)
     chosen, offered = decisions.chosen, decisions.offered
-    if not start.any() and offered.size > LEAST_CELLS_TO_SKETCH:
-        # Starting from a rough fit to every fifth decision halves the time.
-        start = fit_logit(features[:, ::5], chosen[::5], offered[::5], SKETCH_PRIOR_SD, start, 0.5).weights
+    if not start.any() and offered.size > LEAST_CELLS_FOR_ROUGH_FIT:
+        sample = features[:, ROUGH_ROWS], chosen[ROUGH_ROWS], offered[ROUGH_ROWS]
+        start = fit_logit(*sample, ROUGH_PRIOR_SD, start, ROUGH_TOLERANCE).weights
     return fit_logit(features, chosen, offered, PRIOR_SD, start, tolerance)
 
 
@@ -105,6 +107,7 @@ def _find_routine(decisions: Decisions, plain: LogitFit) -> _Routine | None:
     own_agreement = agreement[:, decisions.game, decisions.earlier]
     features = np.concatenate([utility[None], _routine_features(departure, own_agreement, utility)])
     test = fit_logit(features, np.zeros(count, np.int64), None, PRIOR_SD, np.zeros(len(features)), TOLERANCE)
+    # Under the plain twin each of the options is as likely as any other to be the click.
     gain = test.loglik + count * math.log(ROUTINE_DRAWS + 1)
     return _Routine(plain.weights, agreement) if gain > max(ROUTINE_GAIN * count, ROUTINE_EVIDENCE) else None
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from decisionstats._numerics.pareto.candidates import unit_candidates
+from decisionstats._numerics.candidates import unit_candidates
 from decisionstats._numerics.pareto.front import judge
 from tests.pareto import plain_labels
 
