@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.linalg import null_space
 
 from decisionstats._numerics.arrays import Bools, Floats, Seed, draw_seed
+from decisionstats._numerics.gp.kernels import KERNELS
 from decisionstats.dataset.frames import as_frame, column_names
 from decisionstats.dataset.names import MADE_BY, require_columns
 from decisionstats.errors import (
@@ -24,17 +24,16 @@ from decisionstats.errors import (
     require_count,
     warn,
 )
-from decisionstats.formula import Formula, ModelFrame, model_frame, parse_formula
-from decisionstats.formula.design import learn_design
+from decisionstats.formula import Formula, model_frame, parse_formula
 from decisionstats.formula.frames import chosen_rows
 from decisionstats.models.baseline import BASELINE_COLUMNS, BASELINE_TERMS, RESPONSE, has_baseline
 from decisionstats.models.regression.generalized import GeneralizedFit, glm
+from decisionstats.pareto.function_effects import function_contrasts, with_contrasts
 from decisionstats.pareto.labels import require_unedited
-from decisionstats.pareto.placebos import can_rescore, placebo_rows
+from decisionstats.pareto.placebos import WHOLE_GAMES, obstacle_to_rescoring, rescored_rows, stale_columns
 from decisionstats.results import format_number, result
 
-# With fewer players, a function's own effect would absorb theirs.
-LEAST_PLAYERS_A_FUNCTION = 3
+INTERCEPT = 0
 
 
 @result
@@ -101,7 +100,7 @@ class ParetoModel(GeneralizedFit):
         self, newdata: Any, compute: Callable[[pd.DataFrame], Floats], columns: Sequence[str] | None = None
     ) -> Floats:
         if newdata is not None and self.function_contrasts is not None:
-            newdata = _with_contrasts(as_frame(newdata), self.function_contrasts)
+            newdata = with_contrasts(as_frame(newdata), self.function_contrasts)
         return super()._on_complete_rows(newdata, compute, columns)
 
 
@@ -161,13 +160,20 @@ def pareto_model(
     added = list(BASELINE_TERMS) if has_twin else []
     needed = [cluster, *(BASELINE_COLUMNS if has_twin else ())]
     rows = chosen_rows(data, [*written.columns, *needed, "user", "function", "iteration"])
+    if rows.loc[rows[response].notna(), cluster].nunique() == 1:
+        raise DataError(
+            f"pareto_model takes each {cluster} as one piece of evidence, and the labels have only one. To "
+            "describe a single player, take their games as the evidence with ",
+            Keyword("cluster", "function"),
+            ".",
+        )
     contrasts = None
     if "function" in rows:
-        contrasts = _function_contrasts(model_frame(written.text, rows, extra=[*needed, "function"]), cluster)
+        contrasts = function_contrasts(model_frame(written.text, rows, extra=[*needed, "function"]), cluster)
         if contrasts is None:
             added.append("function")
         else:
-            rows = _with_contrasts(rows, contrasts)
+            rows = with_contrasts(rows, contrasts)
             added += list(contrasts.columns)
     fit = glm(" + ".join([written.text, *added]), rows, cluster=cluster)
     model = ParetoModel(
@@ -177,46 +183,65 @@ def pareto_model(
         baseline_terms=tuple(parse_formula(f"{response} ~ {term}", list(rows)).right.label for term in added),
         function_contrasts=contrasts,
     )
-    if not (has_twin and placebos and written.fixed.terms and model.converged):
+    if not (has_twin and placebos and written.fixed.terms):
         return model
-    rescored = placebo_rows(data, placebos, draw_seed(rng), workers) if can_rescore(data) else []
-    return _less_placebo(model, rescored, cluster)
-
-
-def _less_placebo(model: ParetoModel, rescored: list[pd.DataFrame], cluster: str) -> ParetoModel:
-    """β − β₀ for the formula's own terms, with variance V + V₀. The intercept keeps the mean log odds."""
-    placebo = _fit_placebo(model, rescored, cluster)
+    if obstacle := obstacle_to_rescoring(data, workers):
+        return _uncorrected(model, obstacle)
+    if not model.converged:
+        return _uncorrected(model, "The model has not converged; simplify it")
+    terms = [name for name in written.columns if name != response]
+    rescored = rescored_rows(data, model.rows, terms, placebos, draw_seed(rng), workers)
+    placebo = _fit_placebo(model, rescored.rows, placebos, cluster)
     if placebo is None:
+        return _uncorrected(model, WHOLE_GAMES)
+    if stale := stale_columns(data, rescored.unchanged):
         note = Note(
-            "The paths could not be rescored, so effects of reward and iteration may come from their shape "
-            "alone. Pass the dataset with its whole games and enough of them, or accept this with ",
-            Keyword("placebos", 0),
-            ".",
+            f"{', '.join(stale)} kept its values when the paths were rescored. If it comes from the scores, "
+            "its effect may be owed to the paths' shape alone: write it in the formula instead, from the "
+            "variables of add_history, as in log(acr_scaled).",
             kind="not_rescored",
         )
         warn(note)
-        return replace(model, notes=(*model.notes, note))
-    subtracted = np.diag(model._is_own()[model.is_estimable].astype(float))
-    subtracted[0] = -model._matrices(model.rows).fixed.mean(axis=0) @ subtracted
-    coefficients = model.parameters.coefficients - placebo.parameters.coefficients @ subtracted.T
+        model = replace(model, notes=(*model.notes, note))
+    return _less_placebo(model, placebo)
+
+
+def _uncorrected(model: ParetoModel, remedy: str) -> ParetoModel:
+    note = Note(
+        "The paths could not be rescored, so effects of reward and iteration may come from their shape "
+        f"alone. {remedy}. To accept this, pass ",
+        Keyword("placebos", 0),
+        ".",
+        kind="not_rescored",
+    )
+    warn(note)
+    return replace(model, notes=(*model.notes, note))
+
+
+def _less_placebo(model: ParetoModel, placebo: GeneralizedFit) -> ParetoModel:
+    """β − Sβ₀, with variance V + SV₀Sᵀ.
+
+    S picks the formula's own terms. Its row for the intercept puts back their mean, so that the mean log
+    odds stay as they were.
+    """
+    is_own = model._is_own()[model.is_estimable]
+    s = np.diag(np.where(is_own, 1.0, 0.0))
+    s[INTERCEPT] = -model._matrices(model.rows).fixed.mean(axis=0) @ s
+    coefficients = model.parameters.coefficients - placebo.parameters.coefficients @ s.T
     return replace(
         model,
         parameters=model.parameters._replace(coefficients=coefficients),
-        covariance=model.covariance + subtracted @ placebo.covariance @ subtracted.T,
-        placebo=pd.Series(placebo.parameters.coefficients[0], model.terms)[subtracted.diagonal() == 1],
+        covariance=model.covariance + s @ placebo.covariance @ s.T,
+        placebo=pd.Series(placebo.parameters.coefficients.ravel(), model.terms)[is_own],
     )
 
 
-def _fit_placebo(model: ParetoModel, rescored: list[pd.DataFrame], cluster: str) -> GeneralizedFit | None:
+def _fit_placebo(
+    model: ParetoModel, rescored: pd.DataFrame, surfaces: int, cluster: str
+) -> GeneralizedFit | None:
     """The model's own columns fitted to the rescored rows, or None if they do not determine it."""
-    tables = [
-        model.rows.assign(**table.loc[model.rows.index, table.columns.intersection(model.rows.columns)])
-        for table in rescored
-    ]
-    if not tables:
-        return None
-    rows = pd.concat(tables, ignore_index=True).dropna(subset=list(model.frame.formula.columns))
-    if len(rows) < len(model.rows) * len(tables) / 2:
+    rows = rescored.dropna(subset=list(model.frame.formula.columns))
+    if len(rows) < len(model.rows) * surfaces / 2:
         return None
     columns = pd.DataFrame(model._matrices(rows).fixed, rows.index).add_prefix("column_")
     formula = f"event ~ 0 + {' + '.join(columns)}"
@@ -249,7 +274,13 @@ def _own_formula(formula: str, response: str, known: list[str]) -> Formula:
 
 def _require_known_beforehand(written: Formula, data: Any) -> None:
     """Where a click landed and what it scored go with its label in score-blind players too."""
-    outcomes = {"score", "pareto", "front_distance", "dominated"}
+    outcomes = {
+        "score",
+        "pareto",
+        "front_distance",
+        "dominated",
+        *(f"kernel_distance_{name}" for name in KERNELS),
+    }
     if isinstance(data, xr.Dataset):
         outcomes |= {
             name for name in MADE_BY["add_movement"] if name in data and "column" not in data[name].attrs
@@ -264,30 +295,3 @@ def _require_known_beforehand(written: Formula, data: Any) -> None:
                 )
             if name in BASELINE_COLUMNS:
                 raise node.error(f"pareto_model adds {name} itself, so leave it out.")
-
-
-def _function_contrasts(frame: ModelFrame, cluster: str) -> pd.DataFrame | None:
-    """Columns that give each function its effect, or None where the plain factor does.
-
-    A term such as a condition may be the same throughout each function. The factor would then take that
-    term's effect for its own, so these columns span only what such terms leave.
-    """
-    rows = frame.rows
-    codes, names = pd.factorize(rows["function"])
-    fixed = learn_design(frame).from_values(frame.values, len(rows)).fixed
-    first_rows = fixed[np.unique(codes, return_index=True)[1]]
-    of_function = first_rows[:, (fixed == first_rows[codes]).all(axis=0)]
-    is_shared = rows.groupby(codes)[cluster].nunique().to_numpy() >= LEAST_PLAYERS_A_FUNCTION
-    if of_function.shape[1] == 1 and is_shared.all() and len(names) > 1:
-        return None
-    spanned = of_function[is_shared]
-    spanned = spanned / np.maximum(np.abs(spanned).max(axis=0, initial=0), np.finfo(float).tiny)
-    basis = null_space(spanned.T) if is_shared.any() else np.empty((0, 0))
-    return pd.DataFrame(basis, index=np.asarray(names)[is_shared]).add_prefix("function_effect_")
-
-
-def _with_contrasts(rows: pd.DataFrame, contrasts: pd.DataFrame) -> pd.DataFrame:
-    """A function without an effect of its own is an average one."""
-    require_columns(["function"], rows.columns, "pareto_model")
-    own = contrasts.reindex(np.asarray(rows["function"]), fill_value=0.0).set_axis(rows.index)
-    return pd.concat([rows.drop(columns=contrasts.columns, errors="ignore"), own], axis=1)

@@ -21,6 +21,7 @@ from decisionstats.results import Result, Summary, counted, format_table, result
 BASELINES = {"habit": "pareto_cell", "chance": "pareto"}
 MEANS = ("rate", "cell_rate", "habit", "chance", "excess")
 SHARES = [*MEANS, "rate_low", "rate_high", "std_error", "conf_low", "conf_high"]
+RESERVED = ("pareto", "pareto_cell", "n_users", "n_decisions", "statistic", "p_value", *SHARES)
 # Simulated score-blind players stray from their twins by up to this much, so less is no finding.
 BASELINE_ERROR = 0.01
 # Below this n·p·(1 − p), a plain t interval is too often wrong.
@@ -136,16 +137,7 @@ def grouping(data: Any, by: str | Sequence[str] | None, taken: Sequence[str] = (
     names = tuple(as_names(by))
     require_columns(names, column_names(data), Keyword("by"))
     for name in names:
-        if name in (
-            "pareto",
-            "pareto_cell",
-            "n_users",
-            "n_decisions",
-            "statistic",
-            "p_value",
-            *SHARES,
-            *taken,
-        ):
+        if name in (*RESERVED, *taken):
             raise DataError(
                 Keyword("by", name), " is also a column of the result; rename the variable to group by it."
             )
@@ -170,9 +162,8 @@ def rate_table(
     n_decisions = players.size().groupby(level=group_levels, **options).sum()
     # Where Pareto labels are few, all players can agree by luck. The error is then at least that of
     # independent labels at the baseline's rate.
-    variance = (players["variance"].mean() / players.size()).groupby(
-        level=group_levels, **options
-    ).mean() / n_users
+    of_players_means = players["variance"].mean() / players.size()
+    variance = of_players_means.groupby(level=group_levels, **options).mean() / n_users
     is_sparse = n_decisions * mean["variance"] < FEW_LABELS
     error = spread["excess"].mask(is_sparse, np.maximum(spread["excess"], np.sqrt(variance)))
     statistic = mean["excess"] / error.where(error > 0)
@@ -203,7 +194,11 @@ def _shares(rows: pd.DataFrame, baseline: str | None) -> pd.DataFrame:
         raise DataError(
             "No decision has a label: each game ends within the warm-up, or lacks an early click or score."
         )
-    values = rows.reindex(columns=["pareto_cell", "habit", "chance"]).astype(float)
+    # A study's own column may have one of these names, and mean something else.
+    is_ours = {"pareto_cell", "habit"} <= set(rows)
+    names = ["pareto_cell", "habit", "chance"] if is_ours else ["chance"] if baseline else []
+    values = pd.DataFrame({name: _as_shares(rows[name]) for name in names if name in rows}, rows.index)
+    values = values.reindex(columns=["pareto_cell", "habit", "chance"])
     values["pareto"] = code_binary(rows["pareto"], "pareto", "Pareto").values
     excess = variance = np.nan
     if baseline is not None:
@@ -218,6 +213,16 @@ def _shares(rows: pd.DataFrame, baseline: str | None) -> pd.DataFrame:
     return values.rename(columns={"pareto": "rate", "pareto_cell": "cell_rate"}).assign(
         excess=excess, variance=variance
     )
+
+
+def _as_shares(column: pd.Series) -> pd.Series:
+    shares = pd.to_numeric(column, errors="coerce").astype(float)
+    if (is_wrong := column.notna() & ~shares.between(0, 1)).any():
+        raise DataError(
+            f"{column.name} should run from 0 to 1, as label_pareto makes it, but has the value "
+            f"{column[is_wrong].tolist()[0]!r}. Rename a column of your own, or run label_pareto again."
+        )
+    return shares
 
 
 def _rate_interval(

@@ -106,3 +106,55 @@ def test_labels_without_a_baseline_say_what_that_leaves_open(rows):
 def test_formulas_that_would_mislead_are_refused(labelled, formula, message):
     with pytest.raises(dst.FormulaError, match=message):
         dst.pareto_model(formula, dst.add_movement(labelled))
+
+
+@pytest.fixture(scope="module")
+def few(labelled):
+    return labelled.isel(user=slice(6), function=slice(3))
+
+
+def test_history_is_rescored_under_any_name_and_in_any_units(few):
+    expected = dst.pareto_model("~ acr_scaled", few).tidy()
+    percent = 100 * few.acr_scaled - 50
+    for name in ("acr_scaled", "reward"):
+        found = dst.pareto_model(f"~ {name}", few.assign({name: percent})).tidy()
+        np.testing.assert_allclose(100 * found["estimate"], expected["estimate"], rtol=1e-5)
+        np.testing.assert_allclose(found["p_value"], expected["p_value"], rtol=1e-5)
+
+
+def test_a_column_that_cannot_follow_the_new_scores_is_named(few):
+    centred = few.acr_scaled - few.acr_scaled.mean("iteration")
+    with pytest.warns(dst.DecisionStatsWarning, match="acr_scaled kept its values"):
+        dst.pareto_model("~ acr_scaled + iteration", few.assign(acr_scaled=centred))
+
+
+def test_labels_read_back_from_a_table_give_the_same_model(few, tmp_path):
+    def through_csv(ds):
+        dst.to_frame(ds).to_csv(tmp_path / "labels.csv", index=False)
+        return dst.read_decisions(tmp_path / "labels.csv", location=["x1", "x2"], bounds="benchmark")
+
+    found, expected = (dst.pareto_model("~ acr_scaled", ds).tidy() for ds in (through_csv(few), few))
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-4)
+    with pytest.warns(dst.DecisionStatsWarning, match="lost the record"):
+        dst.pareto_model("~ acr_scaled", through_csv(dst.label_pareto(few, threshold=0.01)))
+
+
+def test_masking_labels_selects_decisions_and_keeps_the_correction(few):
+    fit = dst.pareto_model("~ acr_scaled", few.assign(pareto_cell=few.pareto_cell.where(few.iteration > 10)))
+    assert len(fit.rows) == 6 * 3 * 10
+    assert fit.placebo is not None
+
+
+def test_a_function_without_a_pareto_label_leaves_the_model_finite_and_corrected(few):
+    never = few.pareto_cell.where(few.function != few.function[0], 0).where(few.pareto.notnull())
+    fit = dst.pareto_model("~ acr_scaled", few.assign(pareto_cell=never))
+    assert fit.converged
+    assert fit.placebo is not None
+
+
+def test_one_player_is_told_a_remedy_that_works(few):
+    with pytest.raises(dst.DataError, match=r"cluster=.function"):
+        dst.pareto_model("~ iteration", few.isel(user=[0]))
+    assert np.isfinite(
+        dst.pareto_model("~ iteration", few.isel(user=[0]), cluster="function").tidy()["df"][0]
+    )

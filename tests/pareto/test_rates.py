@@ -67,3 +67,12 @@ def test_formulas_point_to_labelling_and_take_chance_as_an_offset(clicks, labell
     by_hand = labelled.assign(logit=np.log(labelled.chance / (1 - labelled.chance)))
     fits = [dst.glm(f"pareto ~ offset({term})", by_hand) for term in ("qlogis(chance)", "logit")]
     assert fits[0].loglik == pytest.approx(fits[1].loglik, abs=1e-8)
+
+
+def test_a_studys_own_habit_column_is_not_taken_for_the_twins():
+    rows = pd.DataFrame(
+        {"user": list("aabb"), "pareto": [1, 0, 1, 1], "habit": ["smoker"] * 2 + ["none"] * 2}
+    )
+    assert dst.pareto_rates(rows).tidy()[["rate", "habit"]].fillna(-1).iloc[0].tolist() == [0.75, -1]
+    with pytest.raises(dst.DataError, match=r"habit should run from 0 to 1.*smoker"):
+        dst.pareto_rates(rows.assign(pareto_cell=1))
