@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from decisionstats._numerics.arrays import Ints
-from decisionstats._numerics.pareto.candidates import Field
+from decisionstats._numerics.candidates import Field
 from decisionstats.choice import ChoiceFit
 from decisionstats.choice.batches import Workers
 from decisionstats.choice.pooling import Fitter
