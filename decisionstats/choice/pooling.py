@@ -26,7 +26,8 @@ NO_PRIOR = 1e-12
 EXACT, HELD_OUT, ON_THE_WAY = 1e-11, 1e-5, 1e-2
 # The population has settled when a round moves no mean, and no SD, by this many SDs over players.
 SETTLED = 0.01
-MOST_ROUNDS, MOST_SMOOTHINGS = 60, 25
+# Rounds of Laplace and EM: in a fold, and before smoothing. More would only drift along a flat ridge.
+FOLD_ROUNDS, FIRST_ROUNDS, MOST_SMOOTHINGS = 12, 4, 25
 # Updates of the population in a round. Late rounds make one, which stops a swing between two states.
 UPDATES, EARLY_ROUNDS = 6, 8
 
@@ -86,7 +87,7 @@ class Fitter:
             )
         if self.pooling == "partial":
             normals = [population.Normal(whole.coefficients, whole.spread)] * count
-            tries, normals, _ = self._alternate(folds, self._by_batch(whole.seeds), normals)
+            tries, normals = self._alternate(folds, self._by_batch(whole.seeds), normals, FOLD_ROUNDS)
             return self._highest(self._climb_under(tries, folds, normals, HELD_OUT), count).parameters
         found = self._alone(folds, whole.seeds, HELD_OUT)
         for parameters, has_games in zip(found.parameters, found.loglik != 0, strict=True):
@@ -152,17 +153,19 @@ class Fitter:
         return self._climb(starts, folds, means, precisions, tolerance)
 
     def _alternate(
-        self, folds: Ints, tries: list, normals: list[population.Normal]
-    ) -> tuple[list, list[population.Normal], bool]:
+        self, folds: Ints, tries: list, normals: list[population.Normal], rounds: int
+    ) -> tuple[list, list[population.Normal]]:
         """Laplace and EM: the players' peaks under the population, then the population given those."""
         normals, moving = list(normals), list(range(len(folds)))
-        for done in range(MOST_ROUNDS):
+        for done in range(rounds):
             updates = UPDATES if done < EARLY_ROUNDS else 1
             tries = self._climb_under(tries, folds, normals, ON_THE_WAY)
             found = self._highest(tries, len(folds))
             for fold in list(moving):
                 own, before = found.take(fold), normals[fold]
-                players = population.Quadratics(own.parameters, own.gradient, own.information)
+                players = population.Quadratics(
+                    own.parameters, own.gradient, own.information, before.coefficients if done else None
+                )
                 normals[fold] = population.learn_population(
                     players, self.x, before.covariance, SETTLED, updates
                 )
@@ -170,7 +173,7 @@ class Fitter:
                     moving.remove(fold)
             if not moving:
                 break
-        return tries, normals, not moving
+        return tries, normals
 
     def _smooth(
         self, found: Peaks, normal: population.Normal
@@ -180,7 +183,9 @@ class Fitter:
         A peak is off centre where the likelihood is skewed, as a lapse's or a large weight's is. That bias
         does not shrink with more players, and so would outgrow the intervals.
         """
-        players = population.Quadratics(found.parameters, found.gradient, found.information)
+        players = population.Quadratics(
+            found.parameters, found.gradient, found.information, normal.coefficients
+        )
         solution = population.solve(players, self.x, normal.covariance)
         pairs = pair_count(
             self.size, sum(len(own.games.cells) * own.games.task.n_options for own in self.batches)
@@ -195,14 +200,18 @@ class Fitter:
             by_batch = self.workers.map(work, self.batches, *given, what="Refining")
             means = np.concatenate([own.means for own in by_batch])
             covariances = np.concatenate([own.covariances for own in by_batch])
-            means = solution.player_means + share * (means - solution.player_means)
-            covariances = solution.player_covariances + share * (covariances - solution.player_covariances)
             players = population.Quadratics(
-                means, (means - expected) @ precision, np.linalg.inv(covariances) - precision
+                means,
+                (means - expected) @ precision,
+                np.linalg.inv(covariances) - precision,
+                normal.coefficients,
             )
             before = normal
-            normal = population.learn_population(players, self.x, normal.covariance, SETTLED, 2)
-            solution = population.solve(players, self.x, normal.covariance)
+            aim = population.learn_population(players, self.x, normal.covariance, SETTLED, 2)
+            normal = population.Normal(
+                *(old + share * (new - old) for old, new in zip(before, aim, strict=True))
+            )
+            solution = population.solve(players, self.x, normal.covariance, normal.coefficients)
             if settled := _moved(before, normal) < 3 * SETTLED:
                 break
             last_step, step = step, normal.coefficients - before.coefficients
@@ -212,7 +221,7 @@ class Fitter:
 
     def _partial(self, seeds: Floats) -> Estimates:
         weak = population.Normal(np.zeros((self.x.shape[1], self.size)), np.eye(self.size))
-        tries, (normal,), _ = self._alternate(ALL_DATA, self._by_batch(seeds), [weak])
+        tries, (normal,) = self._alternate(ALL_DATA, self._by_batch(seeds), [weak], FIRST_ROUNDS)
         normal, solution, skews, settled = self._smooth(self._highest(tries, 1).take(0), normal)
         found = self._highest(self._climb_under(tries, ALL_DATA, [normal], EXACT), 1).take(0)
         precision = np.linalg.inv(normal.covariance)

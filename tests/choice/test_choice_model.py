@@ -215,3 +215,15 @@ def test_plots_show_players_and_layers(fit, bandit):
     bars = dst.choice_model("choice ~ repeat", bandit).plot_decision("p00000", 0, 2).axes[1].patches
     assert sum(bar.get_height() for bar in bars) == pytest.approx(1)
     assert "score_range (0, 100)" in fit.summary()
+
+
+def test_a_weight_that_cannot_be_told_from_the_lapse_gives_a_sane_fit():
+    """With `repeat` alone only the chance of staying is identified, and here it is the same for all."""
+    rng = np.random.default_rng(0)
+    arms = rng.integers(3, size=(30, 4, 20))
+    for trial in range(1, 20):
+        arms[..., trial] = (2 * np.eye(3)[arms[..., trial - 1]] + rng.gumbel(size=(30, 4, 3))).argmax(axis=-1)
+    user, function, trial = np.indices(arms.shape).reshape(3, -1)
+    columns = {"user": user, "function": function, "iteration": trial + 1, "arm": arms.ravel(), "score": 0.0}
+    found = dst.choice_model("choice ~ repeat", simulated.read(pd.DataFrame(columns))).tidy().iloc[0]
+    assert found["conf_low"] < 2 < found["conf_high"] < 5

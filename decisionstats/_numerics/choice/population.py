@@ -17,19 +17,23 @@ from scipy import linalg
 from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.choice.newton import times
 
-# The approximations hold only near where they were made, so a variance grows at most this much on them.
+# The approximations hold only near where they were made, so a variance grows at most this much on them,
+# and shrinks at most by its square.
 MOST_GROWTH = 1.5
+# For the same reason, a mean moves by at most this many of the population's SDs.
+LONGEST_MOVE = 2.0
 # A log-likelihood may curve upward, which widens a posterior and weakens the evidence on B. It may cancel
 # this share of the population's precision, and all players together this share of the others' evidence.
 MOST_CONVEX, MOST_CANCELLED = 0.5, 0.85
 
 
 class Quadratics(NamedTuple):
-    """Each player's a, g and H."""
+    """Each player's a, g and H; and the B under which they were taken, unless that was only a start."""
 
     at: Floats
     gradient: Floats
     information: Floats
+    under: Floats | None
 
 
 class Normal(NamedTuple):
@@ -67,13 +71,13 @@ def _weights(information: Floats, x: Floats, covariance: Floats) -> Floats:
     concave, convex = (
         (directions * np.maximum(part, 0)) @ directions.transpose(0, 2, 1) for part in (shares, -shares)
     )
-    evidence = summed_information(x, concave) + np.eye(x.shape[1] * len(root))
+    evidence = summed_information(x, concave) + 0.1 * np.eye(x.shape[1] * len(root))
     cancelled = linalg.eigvalsh(summed_information(x, convex), evidence).max()
     return concave - convex * MOST_CANCELLED / max(cancelled, MOST_CANCELLED)
 
 
-def solve(players: Quadratics, x: Floats, covariance: Floats) -> Solution:
-    """Generalised least squares for B, then each player's posterior N(mᵢ, Vᵢ):
+def solve(players: Quadratics, x: Floats, covariance: Floats, given: Floats | None = None) -> Solution:
+    """Generalised least squares for B unless it is `given`, then each player's posterior N(mᵢ, Vᵢ):
 
     Vᵢ = Σ − ΣWᵢΣ,   Σ⁻¹(mᵢ − μᵢ) = Σ⁻¹Vᵢgᵢ + Wᵢ(aᵢ − μᵢ).
     """
@@ -82,6 +86,12 @@ def solve(players: Quadratics, x: Floats, covariance: Floats) -> Solution:
     uncertainty = np.linalg.inv(information + np.eye(len(information)))
     at_zero = players.gradient + times(weights, players.at - players.gradient @ covariance)
     coefficients = (uncertainty @ (x.T @ at_zero).ravel()).reshape(x.shape[1], -1)
+    if given is not None:
+        coefficients = given
+    elif players.under is not None:
+        move = coefficients - players.under
+        sds_moved = np.sqrt((move @ np.linalg.inv(covariance) * move).sum(axis=1).max())
+        coefficients = players.under + move / max(sds_moved / LONGEST_MOVE, 1)
     scores = at_zero - times(weights, x @ coefficients)
     means, spreads = x @ coefficients + scores @ covariance, covariance - covariance @ weights @ covariance
     return Solution(coefficients, uncertainty, means, spreads, scores, weights)
@@ -98,7 +108,7 @@ def learn_population(
     """
     columns, size = x.shape[1], len(covariance)
     pairs = (x[:, :, None] * x[:, None, :]).reshape(len(x), -1)
-    limit = MOST_GROWTH * np.diag(covariance)
+    start, least = covariance, 0.0 if players.under is None else MOST_GROWTH**-2
     for _ in range(updates):
         found = solve(players, x, covariance)
         blocks = found.uncertainty.reshape(columns, size, columns, size).transpose(0, 2, 1, 3)
@@ -106,16 +116,19 @@ def learn_population(
         deviations = found.player_means - x @ found.coefficients
         scatter = deviations.T @ deviations + (1 + size) * covariance
         weight = (found.weights - found.weights @ of_means @ found.weights).sum(axis=0)
-        weight += np.diag(1 + size / np.diag(covariance))
+        # Convex likelihoods may cancel the players' part of A, but never the prior's.
         values, vectors = linalg.eigh(weight, np.linalg.inv(covariance))
-        root = np.linalg.solve(covariance, vectors) * np.sqrt(np.maximum(values, 1.0))  # A, kept positive
+        directions = np.linalg.solve(covariance, vectors)
+        weight = directions * np.maximum(values, 0) @ directions.T + np.diag(1 + size / np.diag(covariance))
+        root = np.linalg.cholesky(weight)
         values, vectors = np.linalg.eigh(root.T @ scatter @ root)
         half = np.linalg.solve(root.T, vectors * values**0.25)
         solved = half @ half.T
         previous, covariance = covariance, solved @ np.linalg.solve(covariance, solved)
-        shrink = np.sqrt(np.minimum(limit / np.diag(covariance), 1))
-        covariance = (covariance + covariance.T) / 2 * np.outer(shrink, shrink)
-        if change_of_spread(previous, covariance) < tolerance or shrink.min() < 1:
+        growth, vectors = linalg.eigh((covariance + covariance.T) / 2, start)
+        allowed = np.clip(growth, least, MOST_GROWTH)
+        covariance = (start @ vectors) * allowed @ (start @ vectors).T
+        if change_of_spread(previous, covariance) < tolerance or (allowed != growth).any():
             break
     return Normal(solve(players, x, covariance).coefficients, covariance)
 
