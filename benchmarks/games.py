@@ -4,6 +4,7 @@ Each run fails unless the database holds exactly the decisions that the players 
 """
 
 import http.client
+import itertools
 import json
 import random
 import re
@@ -18,6 +19,7 @@ from pathlib import Path
 import numpy as np
 
 import decisionstats as dst
+from decisionstats.dataset.task import given_of
 
 PATIENCE = 120  # seconds that a player keeps trying one request
 
@@ -26,11 +28,12 @@ class Server:
     """`decisionstats play` in a process of its own, on a free port."""
 
     def __init__(self, game, db, *options):
-        self.game, self.db, self.log, self.port = game, db, db.with_suffix(".log"), 0
-        self.start(*options)
+        self.game, self.db, self.log = game, db, db.with_suffix(".log")
+        self.start("--port", "0", *options)
 
     def start(self, *options):
-        command = ["play", self.game, "--db", str(self.db), "--port", str(self.port), *options]
+        """With no options, this is a restart: the study keeps its settings and its address."""
+        command = ["play", self.game, "--db", str(self.db), *options]
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "decisionstats.cli", *command],
@@ -42,6 +45,7 @@ class Server:
         if not announced:
             raise RuntimeError(self.log.read_text())
         self.url, self.port = announced[0], int(announced[1])
+        self.status = self.process.stdout.readline()
 
     def close(self):
         """Kill the server without warning."""
@@ -78,6 +82,12 @@ class Player:
             return json.loads(content)
         raise TimeoutError(f"{self.name} got no answer")
 
+    def choose(self, view):
+        """A random place: a tile on a board, and otherwise a point of the field."""
+        if shape := view["settings"].get("shape"):
+            return {"x": self.chance.randrange(shape[0]), "y": self.chance.randrange(shape[1])}
+        return {"field_x": self.chance.random(), "field_y": self.chance.random()}
+
     def play(self, pause):
         with closing(self.connection):
             time.sleep(self.chance.uniform(0, pause))
@@ -88,8 +98,7 @@ class Player:
                     "round": view["round"] + view["over"],
                     "iteration": 1 if view["over"] else len(view["decisions"]) + 1,
                     "response_time": self.chance.random(),
-                    "field_x": self.chance.random(),
-                    "field_y": self.chance.random(),
+                    **self.choose(view),
                 }
                 for _ in range(1 + (self.chance.random() < 0.1)):
                     view = self.call("decide", move)
@@ -100,7 +109,10 @@ class Player:
 
 
 def stored(db):
-    frame = dst.to_frame(dst.read_decisions(db))
+    ds = dst.read_decisions(db)
+    frame = dst.to_frame(ds)
+    frame["iteration"] -= given_of(ds)  # the revealed tile is no decision
+    frame = frame[frame["iteration"] > 0]
     columns = ["user", "round", "iteration", "response_time", "score"]
     return sorted(frame[columns].itertuples(index=False, name=None))
 
@@ -109,43 +121,51 @@ def answered(players):
     return sorted(decision for player in players for decision in list(player.answered))
 
 
-def crowd(db, *, budget, pause, kill):
+def crowd(db, game, *, budget, pause, kill):
     """100 players each play two rounds. With `kill`, the server dies a third of the way through."""
-    with closing(Server("search", db, "--functions", "branin,levy", "--budget", str(budget))) as server:
+    options = {
+        "search": ["--functions", "branin,levy", "--budget", str(budget)],
+        "board": ["--rounds", "2", "--clicks", str(budget), "--condition", "a", "--condition", "b:noise=5"],
+    }
+    with closing(Server(game, db, *options[game])) as server:
         players = [Player(server.port, number) for number in range(100)]
         total = len(players) * 2 * budget
         with ThreadPoolExecutor(len(players)) as pool:
-            games = [pool.submit(player.play, pause) for player in players]
+            plays = [pool.submit(player.play, pause) for player in players]
             if kill:
                 while sum(len(player.answered) for player in players) < total / 3:
-                    if all(game.done() for game in games):
+                    if all(play.done() for play in plays):
                         break
                     time.sleep(0.005)
                 server.close()
                 lost = set(answered(players)) - set(stored(db))
                 server.start()
                 assert not lost, f"{len(lost)} decisions were answered before they were stored"
-            for game in games:
-                game.result()
+            for play in plays:
+                play.result()
     assert len(answered(players)) == total
     assert stored(db) == answered(players)
     return players
 
 
-def main():
+def main(games):
     print("| 100 players | decisions stored | requests that failed | median | 95% | slowest |")
     print("|---|---|---|---|---|---|")
-    for job, pause, kill in [
+    jobs = [
         ("a click every 0.5 s each", 0.5, False),
         ("the same, with a kill and restart", 0.5, True),
         ("no pause between clicks", 0, False),
-    ]:
+    ]
+    for game, (job, pause, kill) in itertools.product(games, jobs):
         with tempfile.TemporaryDirectory() as folder:
-            players = crowd(Path(folder, "study.sqlite"), budget=20, pause=pause, kill=kill)
+            players = crowd(Path(folder, "study.sqlite"), game, budget=20, pause=pause, kill=kill)
         times = np.quantile(np.concatenate([player.latencies for player in players]), [0.5, 0.95, 1])
         counts = f"{len(answered(players)):,} | {sum(player.failures for player in players)}"
-        print(f"| {job} | {counts} | {' | '.join(f'{1000 * one:.1f} ms' for one in times)} |", flush=True)
+        print(
+            f"| {game}: {job} | {counts} | {' | '.join(f'{1000 * one:.1f} ms' for one in times)} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or ["search", "board"])

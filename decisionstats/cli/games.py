@@ -1,13 +1,15 @@
 """The commands that collect decisions with a web game and export them."""
 
-from contextlib import suppress
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
 from decisionstats.cli.options import with_options
-from decisionstats.cli.paths import INPUT, OUTPUT, require_not_input
+from decisionstats.cli.paths import INPUT, OUTPUT, SOURCE, require_not_input
 
 
 def _questions(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> list[Any] | None:
@@ -25,14 +27,63 @@ def _names(ctx: click.Context, param: click.Parameter, given: str | None) -> lis
     return None if given is None else given.split(",")
 
 
-# The options of both games. Settings have no default here, so that a restart keeps the stored ones.
+def _size(ctx: click.Context, param: click.Parameter, given: str | None) -> list[int] | None:
+    if given is None:
+        return None
+    across, by, up = given.lower().replace("×", "x").partition("x")
+    try:
+        return [int(across), int(up if by else across)]
+    except ValueError:
+        raise click.BadParameter(f"write 8, or 8x6 for the tiles across and up; not {given!r}.") from None
+
+
+def _scale(ctx: click.Context, param: click.Parameter, given: str | None) -> list[float] | None:
+    if given is None:
+        return None
+    low, _, high = given.partition(":")
+    try:
+        return [float(low), float(high)]
+    except ValueError:
+        raise click.BadParameter(f"write LOW:HIGH, as in 0:100; not {given!r}.") from None
+
+
+def _boards(ctx: click.Context, param: click.Parameter, given: Path | None) -> dict[str, Any] | None:
+    if given is None:
+        return None
+    with _games_extra():
+        from decisionstats.games.board_files import read_boards
+    return read_boards(given.expanduser())
+
+
+def _conditions(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, Any] | None:
+    """Each condition's own settings, read as the options of the same names are."""
+    options = {option.name: option for option in ctx.command.params if not getattr(option, "multiple", False)}
+    conditions: dict[str, dict[str, Any]] = {}
+    for written in given:
+        name, colon, change = written.partition(":")
+        if not re.fullmatch(r"\w[\w.-]{0,39}", name := name.strip()):
+            raise click.BadParameter(f"give each condition on its own, named by one word; not {name!r}.")
+        own = conditions.setdefault(name, {})
+        if colon:
+            setting, equals, value = change.partition("=")
+            setting = setting.strip(" -").replace("-", "_")
+            if not equals or setting not in options or setting in own:
+                raise click.BadParameter(
+                    f"write NAME:SETTING=VALUE, once for each option that it sets; not {written!r}."
+                )
+            own[setting] = options[setting].process_value(ctx, value)
+    return conditions or None
+
+
+# The options of every game. They have no default here, so that a restart keeps the stored ones.
 _study_options = with_options(
     click.option("--db", type=OUTPUT, required=True, help="The study's file: created if new, else resumed."),
-    click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on."),
+    click.option("--host", help="The address to listen on.  [default: the study's last, or 127.0.0.1]"),
     click.option(
-        "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 picks one."
+        "--port", type=click.IntRange(0, 65535), help="0 picks one.  [default: the study's last, or 8000]"
     ),
     click.option("--opening", help="Plain text for the first page, in place of the standard instructions."),
+    click.option("--instructions", help="Plain text for a second page, which may differ by condition."),
     click.option(
         "--question",
         "questions",
@@ -42,6 +93,16 @@ _study_options = with_options(
         help="Ask about the player before the game. May be repeated.",
     ),
     click.option("--completion-code", help="One code for everyone.  [default: a random one each]"),
+    click.option("--return-url", help="A link for finishers. {code} and {participant} are filled in."),
+    click.option("--id-parameter", help="The link's parameter that must hold the participant's id."),
+    click.option(
+        "--condition",
+        "conditions",
+        multiple=True,
+        callback=_conditions,
+        metavar="NAME[:SETTING=VALUE]",
+        help="A condition between players, as in short:rounds=2. Repeat it for each condition and setting.",
+    ),
 )
 
 
@@ -69,26 +130,43 @@ def guess(**options: Any) -> None:
     _serve("guess", **options)
 
 
-def _serve(kind: str, db: Path, host: str, port: int, **settings: Any) -> None:
+@play.command()
+@_study_options
+@click.option("--size", callback=_size, metavar="N[xM]", help="Tiles across and up.  [default: 8]")
+@click.option("--length-scale", type=float, help="Smoothness of random boards, in tiles.  [default: 2]")
+@click.option(
+    "--boards",
+    type=SOURCE,
+    callback=_boards,
+    help="A table of board, x, y and value.  [default: random boards]",
+)
+@click.option("--rounds", type=int, help="Boards for each player.  [default: 10]")
+@click.option("--clicks", type=int, help="Clicks on each board.  [default: 20]")
+@click.option("--noise", type=float, help="The SD of a tile's score.  [default: a hundredth of the scale]")
+@click.option("--scale", callback=_scale, metavar="LOW:HIGH", help="What the colours span.  [default: 0:100]")
+@click.option("--reveal/--no-reveal", default=None, help="Show one tile at the start.  [default: reveal]")
+def board(**options: Any) -> None:
+    """Players earn points by clicking the tiles of a board."""
+    _serve("board", **options)
+
+
+@contextmanager
+def _games_extra() -> Iterator[None]:
     try:
-        from decisionstats.games.server import serve
+        yield
     except ModuleNotFoundError as error:
         raise click.ClickException(
             f'The games need {error.name}. In your clone of decisionstats, run: pip install ".[games]"'
         ) from error
 
-    def announce(url: str) -> None:
-        click.echo(f"The {kind} game is at {url} and is stored in {db}. Stop it with Ctrl+C.")
 
+def _serve(kind: str, db: Path, host: str | None, port: int | None, **settings: Any) -> None:
+    with _games_extra():
+        from decisionstats.games.server import serve
+
+    given = {name: value for name, value in settings.items() if value is not None}
     with suppress(KeyboardInterrupt):
-        serve(
-            db,
-            kind,
-            {name: value for name, value in settings.items() if value is not None},
-            host,
-            port,
-            announce,
-        )
+        serve(db, kind, given, host, port, click.echo)
 
 
 @click.command()
@@ -99,6 +177,7 @@ def export(study: Path, output: Path | None) -> None:
     from decisionstats.dataset.frames import to_frame
     from decisionstats.dataset.reading.decisions import read_decisions
     from decisionstats.dataset.storage.tables import write_csv
+    from decisionstats.dataset.task import given_of
 
     if output is None:
         output = study.with_suffix(".csv")
@@ -107,6 +186,8 @@ def export(study: Path, output: Path | None) -> None:
     require_not_input(output, study)
     if output.suffix.lower() != ".csv":
         raise click.ClickException(f"The export is a CSV file; name it {output.stem}.csv.")
-    frame = to_frame(read_decisions(study), settings=True)
+    ds = read_decisions(study)
+    frame = to_frame(ds, settings=True)
     write_csv(frame, output)
-    click.echo(f"Wrote {len(frame):,} decision(s) by {frame['user'].nunique():,} player(s) to {output}.")
+    decisions = (frame["iteration"] > given_of(ds)).sum()
+    click.echo(f"Wrote {decisions:,} decision(s) by {frame['user'].nunique():,} player(s) to {output}.")

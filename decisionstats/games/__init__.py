@@ -1,1 +1,1 @@
-"""Two web games that collect decisions. They need the `games` extra."""
+"""Web games that collect decisions. They need the `games` extra."""

@@ -1,22 +1,22 @@
-"""The settings and the rules of each game, and what a browser may send."""
+"""What every game has: a study's settings, its conditions, and what a browser may send."""
 
 import secrets
 from abc import ABC, abstractmethod
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Self
+from urllib.parse import quote, urlsplit
 
-import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from decisionstats.dataset.functions import BENCHMARK_NAMES, benchmark
-from decisionstats.errors import DataError, require_choice
+from decisionstats.errors import DataError
 
-MOST_QUESTIONS_A_ROUND = 2000
-_chance = secrets.SystemRandom()  # a seed could be worked out from the rounds that a player has seen
+# The parameters of a link that may hold the participant's id. The first that is present counts.
+FORMAT_1_ID_PARAMETERS = ("participant", "PROLIFIC_PID", "workerId")
+ID_PARAMETERS = (*FORMAT_1_ID_PARAMETERS, "participant_id", "subject", "subject_id", "pid", "id")
+chance = secrets.SystemRandom()  # a seed could be worked out from the rounds that a player has seen
 
 Line = Annotated[str, Field(max_length=500, pattern=r"^\P{Cc}*$")]
 Label = Annotated[Line, Field(min_length=1)]
-Unit = Annotated[float, Field(ge=0, le=1)]
-Limit = Annotated[int, Field(ge=-(10**9), le=10**9)]
+Name = Annotated[str, Field(pattern=r"^\w[\w.-]{0,39}$")]
 Columns = dict[str, Any]
 
 
@@ -49,20 +49,6 @@ class Move(Checked):
     response_time: float = Field(ge=0, le=10**8)
 
 
-class Shot(Move):
-    """A click, in fractions of the field from its bottom left. The function's own box would betray it."""
-
-    field_x: Unit
-    field_y: Unit
-
-
-class Ask(Move):
-    """A question about the hidden number."""
-
-    guess: int
-    question: Literal["bigger", "equal"]
-
-
 class Question(Checked):
     """A question about the player. Without choices, the answer is typed."""
 
@@ -75,12 +61,18 @@ class Rules(Checked, ABC):
     """A study's settings, with the rules that follow from them."""
 
     move_type: ClassVar[type[Move]]
+    varying_settings: ClassVar[set[str]]  # those that a condition may set, beside the instructions
     public_settings: ClassVar[set[str]]
     public_columns: ClassVar[tuple[str, ...]]
 
     opening: str
+    instructions: str | None = None
     questions: list[Question] = Field([], max_length=20)
     completion_code: Label | None = None
+    return_url: Label | None = None
+    id_parameter: Name | None = None
+    conditions: dict[Name, dict[str, Any]] = Field({}, max_length=64)  # each one's own settings
+    began_in_format_1: bool = False
 
     @field_validator("questions")
     @classmethod
@@ -89,9 +81,63 @@ class Rules(Checked, ABC):
             raise DataError("give each question a name of its own")
         return questions
 
+    @field_validator("return_url")
+    @classmethod
+    def _web_address(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        if urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname:
+            raise DataError("give a whole address, starting with https://")
+        if "{" in url.replace("{code}", "").replace("{participant}", ""):
+            raise DataError("only {code} and {participant} can be filled in")
+        return url
+
+    @model_validator(mode="after")
+    def _playable_conditions(self) -> Self:
+        if len(self.conditions) == 1:
+            raise DataError("conditions: name two or more; one that changes no setting needs only its name")
+        varying = {"instructions", *self.varying_settings}
+        for name, own in self.conditions.items():
+            if shared := sorted(own.keys() - varying):
+                raise DataError(
+                    f"condition {name}: {shared[0]} is the same for all players. A condition may set "
+                    f"{', '.join(sorted(varying))}."
+                )
+            try:
+                self.in_condition(name)
+            except ValidationError as error:
+                raise DataError(f"condition {name}: {first_problem(error)}") from error
+        return self
+
+    def in_condition(self, name: str) -> Self:
+        """The game that the players of one condition play."""
+        return self.model_validate(dict(self) | self.conditions[name] | {"conditions": {}})
+
+    def by_condition(self) -> dict[str | None, Self]:
+        """Each condition's game. A study without conditions has one game, under None."""
+        return {name: self.in_condition(name) for name in self.conditions} or {None: self}
+
+    def welcome(self) -> dict[str, Any]:
+        """What a browser is told before its player has started, which is the same in every condition."""
+        # Browsers file their keys under the id, so a study must go on reading links as it did at first.
+        usual = FORMAT_1_ID_PARAMETERS if self.began_in_format_1 else ID_PARAMETERS
+        link = {
+            "parameters": [self.id_parameter] if self.id_parameter else usual,
+            "exact": self.began_in_format_1,
+            "required": self.id_parameter is not None,
+        }
+        return self.model_dump(include={"game", "opening", "questions"}) | {"link": link}
+
     def public(self) -> dict[str, Any]:
-        """The settings that a browser may know."""
-        return self.model_dump(include={"game", "opening", "questions", *self.public_settings})
+        """The settings that a player's browser may know."""
+        return self.model_dump(include={"instructions", *self.public_settings})
+
+    def return_link(self, code: str, participant: str | None) -> str | None:
+        """Where a player who has finished is sent."""
+        if self.return_url is None:
+            return None
+        with_code = self.return_url.replace("{code}", quote(code, safe=""))
+        return with_code.replace("{participant}", quote(participant or "", safe=""))
 
     def require_answers(self, answers: dict[str, str]) -> None:
         """Refuse an answer to a question that was not asked, or one that is not among the choices."""
@@ -105,94 +151,13 @@ class Rules(Checked, ABC):
         return {}
 
     @abstractmethod
-    def deal(self) -> list[tuple[str, int | None]]:
-        """A new player's rounds: the name and the hidden number of each."""
+    def deal(self) -> list[Columns]:
+        """A new player's rounds, as rows of the table `rounds`."""
 
     @abstractmethod
-    def outcome(self, choice: Columns, function: str, target: int) -> Columns:
+    def outcome(self, choice: Columns, dealt: Columns) -> Columns:
         """The columns that follow from a player's choice."""
 
     @abstractmethod
     def is_over(self, decisions: list[Columns]) -> bool:
         """Whether a round with these decisions has ended."""
-
-
-class Search(Rules):
-    """Find the highest score of a hidden function within a budget of clicks."""
-
-    move_type = Shot
-    public_settings: ClassVar[set[str]] = {"budget"}
-    public_columns = ("field_x", "field_y", "score")
-
-    game: Literal["search"] = "search"
-    opening: str = (
-        "Every point of a blank field hides a score. Click or tap a point to see it, and try to find the "
-        "highest score before your shots run out.\n\nScores can be negative: −2 is higher than −50. "
-        "Higher scores get bigger, brighter dots. Each round has a new field."
-    )
-    functions: list[str] = Field(sorted(BENCHMARK_NAMES), min_length=1)
-    budget: int = Field(20, ge=1, le=500)
-
-    @field_validator("functions")
-    @classmethod
-    def _known_functions(cls, functions: list[str]) -> list[str]:
-        for function in functions:
-            require_choice("function", function, tuple(BENCHMARK_NAMES))
-        if len(set(functions)) < len(functions):
-            raise DataError("name each function once")
-        return sorted(functions)
-
-    def bounds(self) -> dict[str, list[list[float]]]:
-        return {name: np.asarray(benchmark(name).bounds, dtype=float).tolist() for name in self.functions}
-
-    def deal(self) -> list[tuple[str, int | None]]:
-        return [(function, None) for function in _chance.sample(self.functions, len(self.functions))]
-
-    def outcome(self, choice: Columns, function: str, target: int) -> Columns:
-        hidden = benchmark(function)
-        lower, upper = np.transpose(hidden.bounds)
-        point = np.minimum(lower + (upper - lower) * [choice["field_x"], choice["field_y"]], upper)
-        return {"x": float(point[0]), "y": float(point[1]), "score": float(hidden(point))}
-
-    def is_over(self, decisions: list[Columns]) -> bool:
-        return len(decisions) >= self.budget
-
-
-class Guess(Rules):
-    """Find a hidden whole number by asking whether it is bigger than, or equal to, a guess."""
-
-    move_type = Ask
-    public_settings: ClassVar[set[str]] = {"low", "high"}
-    public_columns = ("guess", "question", "answer")
-
-    game: Literal["guess"] = "guess"
-    opening: str = (
-        "Find the hidden number. Type a number, then ask whether the hidden one is bigger than it or equal "
-        "to it.\n\nYou may ask as often as you like. You have found it when “equal” is answered with yes."
-    )
-    low: Limit = 1
-    high: Limit = 1000
-    rounds: int = Field(1, ge=1, le=100)
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if self.low >= self.high:
-            raise DataError(f"low ({self.low}) must be below high ({self.high})")
-        return self
-
-    def deal(self) -> list[tuple[str, int | None]]:
-        return [(f"round{index + 1}", _chance.randint(self.low, self.high)) for index in range(self.rounds)]
-
-    def outcome(self, choice: Columns, function: str, target: int) -> Columns:
-        guess = choice["guess"]
-        if not self.low <= guess <= self.high:
-            raise DataError(f"Choose a whole number from {self.low} to {self.high}.")
-        holds = target > guess if choice["question"] == "bigger" else target == guess
-        return {"answer": "yes" if holds else "no"}
-
-    def is_over(self, decisions: list[Columns]) -> bool:
-        found = any(asked["question"] == "equal" and asked["answer"] == "yes" for asked in decisions[-1:])
-        return found or len(decisions) >= MOST_QUESTIONS_A_ROUND
-
-
-GAMES: dict[str, type[Rules]] = {"search": Search, "guess": Guess}

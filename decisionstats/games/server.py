@@ -18,18 +18,21 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
+from decisionstats.dataset.reading.study_database import STUDY_SUFFIXES
 from decisionstats.errors import DataError
-from decisionstats.games.rules import Arrival, first_problem
-from decisionstats.games.storage import Committer, open_study
+from decisionstats.games.rules import Arrival, Rules, first_problem
+from decisionstats.games.storage import Committer, Progress, open_study, progress_of
 from decisionstats.games.study import Study
 
 LARGEST_BODY = 65_536
+USUAL_HOST, USUAL_PORT = "127.0.0.1", 8000
 FILES = {
     "/": ("index.html", "text/html"),
     "/style.css": ("style.css", "text/css"),
-    "/app.js": ("app.js", "text/javascript"),
-    "/search.js": ("search.js", "text/javascript"),
-    "/guess.js": ("guess.js", "text/javascript"),
+    **{
+        f"/{name}.js": (f"{name}.js", "text/javascript")
+        for name in ("app", "presses", "welcome", "search", "guess", "board")
+    },
 }
 HEADERS = [
     ("Cache-Control", "no-store"),
@@ -40,17 +43,28 @@ HEADERS = [
 
 
 def serve(
-    path: Path, kind: str, given: dict[str, Any], host: str, port: int, ready: Callable[[str], None]
+    path: Path,
+    kind: str,
+    given: dict[str, Any],
+    host: str | None,
+    port: int | None,
+    say: Callable[[str], None],
 ) -> None:
-    """Run a study until the process is told to stop. `ready` is given its URL once it accepts players."""
-    family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
-    with socket.create_server((host, port), family=family) as listener:
-        # Connections inherit this. Without it, each answer's body waits some 40 ms behind its headers.
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    """Run a study until the process is told to stop. Without a host or port, it keeps its last one."""
+    progress = progress_of(path)
+    host = host or (progress and progress.host) or USUAL_HOST
+    if port is None:
+        port = (progress and progress.port) or USUAL_PORT
+    with _listen(host, port) as listener:
+        port = listener.getsockname()[1]
         connection, game = open_study(path, kind, given)
         with closing(connection):
+            connection.execute("UPDATE study SET host = ?, port = ?", (host, port))
+            study = Study(connection, game)
+            for own in study.games.values():
+                own.deal()  # the first player should not wait for imports
             config = uvicorn.Config(
-                create_app(Study(connection, game)),
+                create_app(study),
                 access_log=False,  # it would hold addresses and participant ids
                 http="h11",  # which limits the size of headers
                 log_level="warning",
@@ -59,8 +73,51 @@ def serve(
                 timeout_graceful_shutdown=5,
                 ws="none",
             )
-            ready(f"http://{shown}:{listener.getsockname()[1]}/")
+            url = _url(host, port)
+            say(f"The {kind} game is at {url} and is stored in {path}. Stop it with Ctrl+C.")
+            say(_status(path, game, progress, url))
             uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        raise DataError(
+            f"Cannot listen at {_url(host, port)}: {error.strerror}. Stop what runs there, or give another "
+            "--port or --host."
+        ) from error
+    # Connections inherit this. Without it, each answer's body waits some 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _url(host: str, port: int | None) -> str:
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+def _status(path: Path, game: Rules, progress: Progress | None, url: str) -> str:
+    """Whether the study is new or resumed, and what may surprise the person who started it."""
+    if progress is None:
+        lines = [f"This is a NEW study: there was none in {path.resolve()}."]
+        beside = [file.name for file in path.parent.iterdir() if file.suffix.lower() in STUDY_SUFFIXES]
+        if others := sorted(set(beside) - {path.name}):
+            lines.append(
+                f"To resume another, stop and give it as --db. This folder has {', '.join(others[:5])}."
+            )
+    else:
+        lines = [f"Resumed: {progress.started:,} player(s) have started, and {progress.finished:,} finished."]
+        if progress.host is None:
+            lines.append(
+                "The file did not record its address. If this is another, restart with --port or --host."
+            )
+        elif (before := _url(progress.host, progress.port)) != url:
+            lines.append(f"It was at {before} before. Players resume only at the link that they began with.")
+    if game.conditions:
+        lines.append(f"Conditions: {', '.join(game.conditions)}.")
+    return "\n".join(lines)
 
 
 def create_app(study: Study) -> Starlette:
@@ -68,7 +125,7 @@ def create_app(study: Study) -> Starlette:
     committer = Committer(study.connection)
 
     async def settings(request: Request) -> Response:
-        return JSONResponse(study.game.public())
+        return JSONResponse(study.game.welcome())
 
     async def view(request: Request) -> Response:
         key = _key(request)

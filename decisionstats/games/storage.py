@@ -2,18 +2,49 @@
 
 import asyncio
 import json
+import reprlib
 import sqlite3
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
-from decisionstats.dataset.reading.study_database import SCHEMA, STUDY_SUFFIXES, stored_settings
+from decisionstats.dataset.reading.study_database import (
+    SCHEMA,
+    STUDY_SUFFIXES,
+    run_script,
+    snapshot_of,
+    stored_settings,
+    upgrade,
+)
 from decisionstats.errors import DataError
-from decisionstats.games.rules import GAMES, Rules, first_problem
+from decisionstats.games.board import BoardGame
+from decisionstats.games.guess import Guess
+from decisionstats.games.rules import Rules, first_problem
+from decisionstats.games.search import Search
 
 T = TypeVar("T")
+GAMES: dict[str, type[Rules]] = {"search": Search, "guess": Guess, "board": BoardGame}
+
+
+class Progress(NamedTuple):
+    """How far a stored study has come, and where it was last served, if that is known."""
+
+    host: str | None
+    port: int | None
+    started: int
+    finished: int
+
+
+def progress_of(path: Path) -> Progress | None:
+    """None if there is no study yet. The file is left as it is."""
+    if not path.exists() or path.stat().st_size == 0:
+        return None
+    with snapshot_of(path) as snapshot:
+        address = snapshot.execute("SELECT host, port FROM study").fetchone()
+        players = snapshot.execute("SELECT count(*), coalesce(sum(completed), 0) FROM players").fetchone()
+    return Progress(*address, *players)
 
 
 def open_study(path: Path, kind: str, given: dict[str, Any]) -> tuple[sqlite3.Connection, Rules]:
@@ -40,24 +71,24 @@ def _create_or_resume(connection: sqlite3.Connection, path: Path, kind: str, giv
     is_new = path.stat().st_size == 0
     with connection:
         connection.execute("BEGIN IMMEDIATE")
-        if not is_new:
-            return _resumed(stored_settings(connection, path), path, kind, given)
-        game = _checked(kind, given)
-        for statement in SCHEMA.split(";"):  # executescript would end the transaction
-            connection.execute(statement)
-        connection.execute(
-            "INSERT INTO study VALUES (?, ?)", (game.model_dump_json(), json.dumps(game.bounds()))
-        )
+        if is_new:
+            game = _checked(kind, given)
+            bounds = {name: box for own in game.by_condition().values() for name, box in own.bounds().items()}
+            run_script(connection, SCHEMA)
+            connection.execute("INSERT INTO study (settings, bounds) VALUES ('', ?)", (json.dumps(bounds),))
+        else:
+            upgrade(connection, path)
+            game = _resumed(stored_settings(connection), path, kind, given)
+        connection.execute("UPDATE study SET settings = ?", (game.model_dump_json(),))
         return game
 
 
 def _resumed(stored: dict[str, Any], path: Path, kind: str, given: dict[str, Any]) -> Rules:
     if stored["game"] != kind:
         raise DataError(f"{path} holds a study of the {stored['game']} game; use another --db.")
-    game = _checked(kind, stored | given)
-    changed = [
-        f"{name}={stored[name]!r}" for name, value in game.model_dump().items() if value != stored[name]
-    ]
+    before, game = (_checked(kind, settings) for settings in (stored, stored | given))
+    was, now = (rules.model_dump(mode="json", exclude={"return_url"}) for rules in (before, game))
+    changed = [f"{name}={reprlib.repr(value)}" for name, value in was.items() if value != now[name]]
     if changed:
         raise DataError(
             f"{path} was started with {', '.join(changed)}, and all its players must play the same game. "

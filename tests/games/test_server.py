@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import decisionstats as dst
 from benchmarks.games import crowd
+from benchmarks.games_recovery import play, recovered
 from decisionstats.dataset.functions import BENCHMARK_NAMES
 from decisionstats.games.server import FILES
 
@@ -66,9 +67,8 @@ def test_the_budget_is_enforced_and_nothing_names_the_function(search_server):
 def test_players_with_different_targets_are_told_the_same(guess_server):
     views = [Browser(guess_server).start().decide(ASK, guess=1000).json() for _ in range(5)]
     asked = {"guess": 1000, "question": "bigger", "answer": "no"}
-    assert views == 5 * [
-        {"round": 1, "rounds": 2, "decisions": [asked], "over": False, "completion_code": None}
-    ]
+    assert views == 5 * [views[0]]
+    assert views[0]["decisions"] == [asked]
     assert "C0DE42" not in Browser(guess_server).send("api/settings").text
 
 
@@ -107,7 +107,11 @@ def test_no_key_or_address_is_kept(search_server):
         connection.sendall(b"not http\r\n\r\n")
         assert connection.recv(100).startswith(b"HTTP/1.1 400")
     kept = search_server.db.read_bytes() + search_server.log.read_bytes()
-    assert not [word for word in (player.key, "127.0.0.1", "private") if word.encode() in kept]
+    assert not [word for word in (player.key, "private") if word.encode() in kept]
+    with closing(sqlite3.connect(search_server.db)) as database:
+        lines = [*database.iterdump(), search_server.log.read_text()]
+    with_address = [line.partition(" VALUES")[0] for line in lines if "127.0.0.1" in line]
+    assert with_address == ['INSERT INTO "study"']  # the server's own
 
 
 @pytest.mark.parametrize(
@@ -192,9 +196,39 @@ def test_a_move_that_cannot_be_stored_is_not_answered(search_server):
     assert len(player.decide(SHOT).json()["decisions"]) == 1
 
 
-def test_a_crowd_loses_nothing_across_a_kill(tmp_path):
-    players = crowd(tmp_path / "study.sqlite", budget=4, pause=0, kill=True)
+@pytest.mark.parametrize(("game", "scores"), [("search", 800), ("board", 1000)])
+def test_a_crowd_loses_nothing_across_a_kill(tmp_path, game, scores):
+    players = crowd(tmp_path / "study.sqlite", game, budget=4, pause=0, kill=True)
     assert sum(player.failures for player in players) > 0
     ds = dst.read_decisions(tmp_path / "study.sqlite")
-    assert ds["score"].count() == 800
-    assert 25 < (ds["round"].sel(function="levy") == 1).sum() < 75  # fails by chance once in 2 million runs
+    assert ds["score"].count() == scores
+    if game == "search":
+        assert 25 < (ds["round"].sel(function="levy") == 1).sum() < 75  # fails by chance once in 2 million
+    else:
+        assert ds["condition"].to_series().value_counts().to_dict() == {"a": 50, "b": 50}
+
+
+def test_a_board_keeps_its_true_values_and_its_link_until_the_end(board_server):
+    player = Browser(board_server)
+    assert player.send("api/start", {}).status_code == 422
+    seen = [player.send("api/settings").text, json.dumps(player.start(participant="a&b c").view())]
+    click = {"round": 1, "iteration": 1, "response_time": 1, "x": 7, "y": 5}
+    for off_board in ({"x": 8}, {"y": 6}, {"x": -1}, {"x": 0.5}):
+        assert player.decide(click, **off_board).status_code == 422
+    for number in (1, 2):
+        for iteration in range(1, 7):
+            assert "lab.example" not in "".join(seen)
+            seen.append(player.decide(click, round=number, iteration=iteration).text)
+    assert not [secret for secret in (".125", "true_", '"gain"', "loss") if secret in "".join(seen)]
+    view = player.view()
+    assert view["return_url"] == f"https://lab.example/done?code={view['completion_code']}&who=a%26b%20c"
+
+
+def test_choice_model_recovers_players_who_played_over_http(tmp_path):
+    db = tmp_path / "study.sqlite"
+    play(db, 12, "--size", "7x5", "--rounds", "5", "--clicks", "15")
+    table = recovered(db, pooling="complete", inference="wald", fixed={"lapse": 0}, score_range=(0, 100))
+    # The server's boards take no seed, so the margin is 2.5 times the interval's: about five standard errors.
+    margin = (table["conf_high"] - table["conf_low"]) / 2
+    assert (abs(table["estimate"] - table["truth"]) < 2.5 * margin).all(), table
+    assert (margin < 0.4 * abs(table["truth"])).all(), table

@@ -13,9 +13,12 @@ import xarray as xr
 from click.testing import CliRunner
 
 import decisionstats as dst
+from benchmarks.games import Server
 from decisionstats.cli import main
-from decisionstats.games.rules import Guess
+from decisionstats.games.guess import Guess
+from decisionstats.games.rules import Arrival
 from decisionstats.games.storage import Committer, open_study
+from decisionstats.games.study import Study
 
 
 def execute(db, script):
@@ -24,8 +27,8 @@ def execute(db, script):
     return db
 
 
-def frozen(folder, game="search"):
-    dump = Path(__file__).with_name(f"{game}_format_1.sql").read_text(encoding="utf-8")
+def frozen(folder, game="search", version=1):
+    dump = Path(__file__).with_name(f"{game}_format_{version}.sql").read_text(encoding="utf-8")
     return execute(folder / "a study? #1.sqlite", dump)
 
 
@@ -49,9 +52,69 @@ def test_guesses_of_format_1_are_read(tmp_path):
     np.testing.assert_array_equal(ds["ratio"].sel(user="007", function="round1"), [0.5, 0.5, np.nan])
 
 
-@pytest.mark.parametrize("game", ["search", "guess"])
-def test_an_export_reads_back_the_same_and_holds_no_formula(tmp_path, game):
+def layout(db):
+    with closing(sqlite3.connect(db)) as connection:
+        tables = ("study", "players", "rounds", "decisions")
+        return [connection.execute(f"PRAGMA table_info({table})").fetchall() for table in tables]
+
+
+@pytest.mark.parametrize(
+    ("game", "choice"),
+    [("search", {"field_x": 0.5, "field_y": 0.5}), ("guess", {"guess": 6, "question": "equal"})],
+)
+def test_a_study_of_format_1_is_played_on(tmp_path, game, choice):
     db = frozen(tmp_path, game)
+    untouched, before = db.read_bytes(), dst.read_decisions(db)
+    with pytest.raises(dst.DataError, match="was started with"):
+        open_study(db, game, {"opening": "Another."})
+    assert db.read_bytes() == untouched
+
+    connection, rules = open_study(db, game, {})
+    with closing(connection):
+        xr.testing.assert_identical(dst.read_decisions(db), before)
+        move = rules.move_type(round=1, iteration=3, response_time=1, **choice)
+        assert Study(connection, rules).decide("1", move)["completion_code"] == before["completion_code"].sel(
+            user="NA"
+        )
+        Study(connection, rules).start("new", Arrival())
+    assert rules.welcome()["link"] == {
+        "parameters": ("participant", "PROLIFIC_PID", "workerId"),
+        "exact": True,
+        "required": False,
+    }
+    open_study(tmp_path / "new.sqlite", game, {})[0].close()
+    assert layout(db) == layout(tmp_path / "new.sqlite")
+
+
+@pytest.mark.parametrize("game", ["search", "guess", "board"])
+def test_format_2_is_read_and_resumed(tmp_path, game):
+    db = frozen(tmp_path, game, 2)
+    ds = dst.read_decisions(db)
+    assert ds["response_time"].count("iteration").sum("function").to_series().to_dict() == {
+        "007": 3,
+        "anonymous1": 1,
+        "NA": 2,
+    }
+    assert set(ds["condition"].values) == {"a", "b"}
+    connection, rules = open_study(db, game, {})
+    with closing(connection):
+        assert Study(connection, rules).view("0")["return_url"] == "https://lab.example/007"
+
+
+def test_a_restart_says_what_it_found_and_keeps_its_address(tmp_path):
+    frozen(tmp_path)
+    with closing(Server("guess", tmp_path / "typo.sqlite")) as server:
+        url = server.url
+        assert "NEW study" in server.status
+        assert "a study? #1.sqlite" in server.process.stdout.readline()
+        server.close()
+        server.start()
+        assert (server.url, server.status) == (url, "Resumed: 0 player(s) have started, and 0 finished.\n")
+
+
+@pytest.mark.parametrize(("game", "version"), [("search", 1), ("guess", 1), ("guess", 2), ("board", 2)])
+def test_an_export_reads_back_the_same_and_holds_no_formula(tmp_path, game, version):
+    db = frozen(tmp_path, game, version)
     assert "6 decision(s) by 3 player(s)" in run("export", db).output
     assert '"\'=1+1"' in db.with_suffix(".csv").read_text(encoding="utf-8")
     # In a CSV file, "NA" stays text in the user column only.
@@ -95,7 +158,7 @@ def test_an_id_that_played_twice_is_reported(tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        ("PRAGMA user_version = 2", "format version 2"),
+        ("PRAGMA user_version = 3", "format version 3"),
         ("PRAGMA application_id = 0", "not a study"),
         ("DROP TABLE study", "no such table"),
     ],
@@ -143,6 +206,17 @@ def test_a_study_resumes_with_its_own_settings_only(tmp_path):
         (["guess", "--low", 5, "--high", 5], "must be below"),
         (["guess", "--question", "How old?"], "write it as"),
         (["guess", "--question", "a=One?", "--question", "a=Two?"], "a name of its own"),
+        (["guess", "--condition", "alone"], "two or more"),
+        (["guess", "--condition", "a,b"], "each condition on its own"),
+        (["guess", "--condition", "a", "--condition", "b:budget=3"], "NAME:SETTING=VALUE"),
+        (["guess", "--condition", "a", "--condition", "b:low=2000"], "condition b: low (2000)"),
+        (["guess", "--condition", "a", "--condition", "b:opening=Hi"], "may set high, instructions"),
+        (["board", "--condition", "a", "--condition", "b:reveal=no"], "the same for all"),
+        (["board", "--return-url", "javascript:alert(1)"], "https://"),
+        (["board", "--return-url", "https://lab.example/{id}"], "only {code}"),
+        (["board", "--size", "30x1"], "size: "),
+        (["board", "--noise", "nan"], "noise: "),
+        (["board", "--scale", "5:5"], "must be below"),
     ],
 )
 def test_bad_settings_are_explained_and_leave_no_file(tmp_path, options, message):
@@ -180,7 +254,7 @@ def test_a_failed_job_leaves_nothing_and_spares_its_batch(tmp_path):
     connection, _ = open_study(tmp_path / "study.sqlite", "guess", {})
 
     def job(number):
-        connection.execute("INSERT INTO rounds VALUES (1, ?, 'round', 1)", (number,))
+        connection.execute("INSERT INTO rounds (player, round, function) VALUES (1, ?, 'f')", (number,))
         return 1 / number
 
     async def together():

@@ -152,6 +152,8 @@ def read_decisions(
             cells = Cells(frame, typed=True)
             wanted["location"] = settings.get("location") if location is None else location
             bounds = settings.get("bounds") if bounds is None else bounds
+            tiles = settings.get("tiles") if tiles is None else tiles
+            given = settings.get("given") if given is None else given
         else:
             form = Form(names=None if names is None else as_list(names), encoding=encoding, sheet=sheet)
             axes = _axes_of_points(as_list(location), bounds)

@@ -1,28 +1,18 @@
-// What both games share: the player's key, talking to the server, the opening page and the rounds.
+// What the games share: talking to the server, the pages in their order, and the rounds.
 // URLs are relative, so the page works under any path. Text enters the page by textContent only.
+import * as board from "./board.js";
 import * as guess from "./guess.js";
+import { screenChanged } from "./presses.js";
 import * as search from "./search.js";
+import { answers, drawWelcome, participantId, playerKey } from "./welcome.js";
 
 const byId = (id) => document.getElementById(id);
-const query = new URLSearchParams(location.search);
-const participant = ["participant", "PROLIFIC_PID", "workerId"].map((name) => query.get(name)?.trim()).find(Boolean);
+const notify = (text) => (byId("notice").textContent = text);
+const NO_ANSWER = "Waiting for the server. Please keep this page open.";
 
-let key, settings, game, view, shownAt;
+let participant, game, view, shownAt;
+let key = "";
 let busy = false;
-
-// The key is made and saved here before the first request, so a lost answer cannot orphan a game.
-function playerKey() {
-  const slot = JSON.stringify(["decisionstats", location.pathname, participant]);
-  try {
-    if (!localStorage.getItem(slot)) {
-      const bytes = crypto.getRandomValues(new Uint8Array(16));
-      localStorage.setItem(slot, Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join(""));
-    }
-    return localStorage.getItem(slot);
-  } catch {
-    throw new Error("Please allow this site to store data in your browser, then reload the page.");
-  }
-}
 
 // Repeats a request until the server answers it. Every call is safe to repeat.
 async function call(name, body) {
@@ -36,13 +26,13 @@ async function call(name, body) {
       });
       if (response.status < 500 && ![408, 429].includes(response.status)) {
         const content = await (response.ok ? response.json() : response.text());
-        byId("notice").textContent = "";
+        if (byId("notice").textContent === NO_ANSWER) notify("");
         return { status: response.status, content };
       }
     } catch {
       // The connection failed: try again below.
     }
-    byId("notice").textContent = "Waiting for the server. Please keep this page open.";
+    notify(NO_ANSWER);
     await new Promise((resolve) => setTimeout(resolve, pause));
   }
 }
@@ -52,78 +42,99 @@ function accepted({ status, content }) {
   return content;
 }
 
-// One exchange at a time: input that arrives during it is dropped.
+// One exchange at a time. A move made during it is not queued: its player had not seen the last score.
 async function exchange(work) {
   if (busy) return;
   busy = true;
+  notify("");
+  byId("waiting").hidden = false;
   try {
     await work();
   } catch (error) {
-    byId("notice").textContent = error.message;
+    notify(error.message);
   } finally {
     busy = false;
+    byId("waiting").hidden = true;
   }
 }
 
+function turnTo(page) {
+  if (!byId(page).hidden) return;
+  for (const id of ["welcome", "briefing", "play"]) byId(id).hidden = id !== page;
+  scrollTo(0, 0);
+  screenChanged();
+}
+
 function show(next) {
+  if (next.round !== view?.round || next.over) screenChanged();
   view = next;
-  byId("welcome").hidden = true;
-  byId("play").hidden = false;
+  turnTo("play");
   byId("round").textContent = view.rounds > 1 ? `Round ${view.round} of ${view.rounds}` : game.title;
   byId("next").hidden = !view.over || view.round === view.rounds;
-  byId("done").hidden = !view.completion_code;
-  byId("code").textContent = view.completion_code;
-  game.draw(view, settings);
-  if (view.over) byId(view.completion_code ? "done" : "next").scrollIntoView({ block: "nearest" });
+  showEnding(view);
+  game.draw(view);
+  if (view.over) {
+    const onward = byId(view.completion_code ? "done" : "next");
+    onward.focus({ preventScroll: true });
+    onward.scrollIntoView({ block: "nearest" });
+  }
   shownAt = performance.now();
+}
+
+function showEnding({ completion_code, return_url }) {
+  byId("done").hidden = !completion_code;
+  byId("code").textContent = completion_code;
+  // A link that carries another code is the one that counts, and two codes would be mixed up.
+  byId("own-code").hidden = Boolean(return_url) && !return_url.includes(encodeURIComponent(completion_code));
+  byId("return").hidden = !return_url;
+  if (return_url) byId("return").href = return_url;
+}
+
+// Instructions come after the start, since only then has the player a condition.
+function enter(next) {
+  if (!next.settings.instructions || next.decisions.length) return show(next);
+  view = next;
+  byId("instructions").textContent = next.settings.instructions;
+  turnTo("briefing");
+  byId("briefing").focus({ preventScroll: true });
 }
 
 async function resume() {
   const reply = await call("view");
-  if (reply.status !== 404) return show(accepted(reply));
-  byId("play").hidden = true;
-  byId("welcome").hidden = false;
+  if (reply.status === 404) turnTo("welcome");
+  else enter(accepted(reply));
 }
 
 function decide(choice) {
   if (view.over) return;
+  if (busy) return notify("That did not count: the page was waiting for the server.");
   const response_time = Math.round(performance.now() - shownAt) / 1000;
   const move = { round: view.round, iteration: view.decisions.length + 1, response_time, ...choice };
   exchange(async () => {
     const reply = await call("decide", move);
-    // 409: another tab has played on, so this one catches up.
-    if (reply.status === 409) await resume();
-    else show(accepted(reply));
+    if (reply.status !== 409) return show(accepted(reply));
+    await resume();
+    notify("That did not count: the game had moved on in another tab.");
   });
 }
 
-function questionField({ name, text, choices }) {
-  const input = document.createElement(choices.length ? "select" : "input");
-  input.dataset.question = name;
-  if (choices.length) input.append(...["", ...choices].map((choice) => new Option(choice, choice)));
-  else input.maxLength = 500;
-  const label = document.createElement("label");
-  label.append(text, input);
-  return label;
-}
-
-byId("welcome").addEventListener("submit", (event) => {
-  event.preventDefault();
-  const inputs = [...document.querySelectorAll("[data-question]")];
-  const answers = Object.fromEntries(inputs.map((input) => [input.dataset.question, input.value.replace(/\p{Cc}/gu, " ")]));
-  exchange(async () => show(accepted(await call("start", { participant, answers }))));
+byId("start").addEventListener("click", () => {
+  exchange(async () => enter(accepted(await call("start", { participant, answers: answers() }))));
+});
+byId("begin").addEventListener("click", () => show(view));
+byId("next").addEventListener("click", () => {
+  notify("");
+  show({ ...view, round: view.round + 1, revealed: view.next_revealed, decisions: [], over: false });
 });
 
-byId("next").addEventListener("click", () => show({ ...view, round: view.round + 1, decisions: [], over: false }));
-
 exchange(async () => {
-  key = playerKey();
-  settings = accepted(await call("settings"));
-  game = { guess, search }[settings.game];
+  const study = accepted(await call("settings"));
+  participant = participantId(study.link);
+  key = playerKey(participant);
+  game = { board, guess, search }[study.game];
   document.title = game.title;
-  byId("opening").textContent = settings.opening;
-  byId("questions").append(...settings.questions.map(questionField));
-  byId(settings.game).hidden = false;
-  game.listen(decide, settings);
+  drawWelcome(study);
+  byId(study.game).hidden = false;
+  game.listen(decide);
   await resume();
 });

@@ -3,6 +3,7 @@ export const title = "Find the highest score";
 
 const byId = (id) => document.getElementById(id);
 const field = byId("field");
+const GAP_PX = 8; // between two scores side by side, so that they are not read as one
 const clamp = (fraction) => Math.min(1, Math.max(0, fraction));
 // Two decimals, or three digits where that says more.
 const { format } = new Intl.NumberFormat("en", {
@@ -14,11 +15,7 @@ const { format } = new Intl.NumberFormat("en", {
 });
 
 export function listen(decide) {
-  let previous;
-  document.addEventListener("click", (event) => (previous = event));
   field.addEventListener("click", (event) => {
-    // A double click spends one shot. Touch screens also call two quick taps far apart a double click.
-    if (event.detail > 1 && previous && Math.hypot(event.x - previous.x, event.y - previous.y) < 6) return;
     const box = field.getBoundingClientRect();
     decide({
       field_x: clamp((event.clientX - box.left) / box.width),
@@ -27,12 +24,14 @@ export function listen(decide) {
   });
 }
 
-export function draw({ decisions, over }, { budget }) {
+export function draw({ decisions, over, settings }) {
   const last = decisions.at(-1);
   const best = decisions.toSorted((a, b) => a.score - b.score).at(-1);
-  byId("last").textContent = last ? format(last.score) : "–";
-  byId("best").textContent = best ? format(best.score) : "–";
-  byId("left").textContent = budget - decisions.length;
+  for (const [id, shot] of Object.entries({ last, best })) {
+    byId(id).textContent = shot ? format(shot.score) : "–";
+    byId(id).style.setProperty("--digits", byId(id).textContent.length); // a long score shrinks to fit
+  }
+  byId("left").textContent = settings.budget - decisions.length;
   field.classList.toggle("over", over);
 
   // Colour and size follow the rank among the player's own scores: a fixed scale would tell how high they go.
@@ -41,8 +40,11 @@ export function draw({ decisions, over }, { budget }) {
   const shots = decisions.map((shot) => ({ ...shot, rank: rank(shot.score) }));
   const dots = shots.map((shot) => marker("dot", shot));
   dots.at(-1)?.classList.add("last");
+  dots[decisions.indexOf(best)]?.classList.add("best");
   field.replaceChildren(...dots);
-  label(shots.toReversed(), dots);
+  // The newest score and the best get the first pick of the room.
+  const newestFirst = shots.toReversed();
+  label(new Set([...newestFirst.slice(0, 1), ...newestFirst.filter(({ score }) => score === best.score), ...newestFirst]), dots);
 }
 
 function marker(className, { field_x, field_y, rank }) {
@@ -54,19 +56,20 @@ function marker(className, { field_x, field_y, rank }) {
   return element;
 }
 
-// Writes each shot's score beside it, unless it would cover a dot or another score. The first is always written.
+// Writes each score above or below its dot, if it fits in the field and stays clear of all dots and scores.
 function label(shots, dots) {
-  const labels = shots.map((shot) => {
-    const element = marker(shot.field_y > 0.9 ? "score below" : "score", shot);
-    element.textContent = format(shot.score);
-    return element;
-  });
-  field.append(...labels);
-  const boxes = labels.map((element) => element.getBoundingClientRect());
+  const places = [...shots].map((shot) =>
+    ["score", "score below"].map((className) => Object.assign(marker(className, shot), { textContent: format(shot.score) })),
+  );
+  field.append(...places.flat());
+  const boxes = new Map(places.flat().map((element) => [element, element.getBoundingClientRect()]));
+  const edges = field.getBoundingClientRect();
   const taken = dots.map((dot) => dot.getBoundingClientRect());
-  boxes.forEach((a, index) => {
-    const covered = taken.some((b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom);
-    if (covered && index > 0) labels[index].remove();
-    else taken.push(a);
-  });
+  const touch = (a, b) => a.left < b.right + GAP_PX && b.left < a.right + GAP_PX && a.top < b.bottom + 1 && b.top < a.bottom + 1;
+  const isFree = (box) => box.top >= edges.top && box.bottom <= edges.bottom && !taken.some((other) => touch(box, other));
+  for (const options of places) {
+    const chosen = options.find((element) => isFree(boxes.get(element)));
+    if (chosen) taken.push(boxes.get(chosen));
+    for (const element of options) if (element !== chosen) element.remove();
+  }
 }

@@ -1,0 +1,52 @@
+-- A study of simulated players, frozen in format version 2. Later releases must still read it.
+PRAGMA application_id = 1147360116;
+PRAGMA user_version = 2;
+BEGIN TRANSACTION;
+CREATE TABLE decisions (
+    player INTEGER,
+    round INTEGER,
+    iteration INTEGER,
+    field_x REAL, field_y REAL, x REAL, y REAL, score REAL,
+    guess INTEGER, question TEXT, answer TEXT,
+    response_time REAL NOT NULL,
+    received REAL NOT NULL,
+    PRIMARY KEY (player, round, iteration),
+    FOREIGN KEY (player, round) REFERENCES rounds
+) WITHOUT ROWID
+;
+INSERT INTO "decisions" VALUES(1,1,1,NULL,NULL,0.0,0.0,38.0,NULL,NULL,NULL,0.5,1.7990772039523642063e+09);
+INSERT INTO "decisions" VALUES(1,1,2,NULL,NULL,2.0,1.0,9.0,NULL,NULL,NULL,1.5,1.79907720401025557517e+09);
+INSERT INTO "decisions" VALUES(1,1,3,NULL,NULL,2.0,1.0,2.0,NULL,NULL,NULL,2.5,1.7990772040600709915e+09);
+INSERT INTO "decisions" VALUES(2,1,1,NULL,NULL,0.0,0.0,25.0,NULL,NULL,NULL,0.5,1.79907720419881820683e+09);
+INSERT INTO "decisions" VALUES(2,1,2,NULL,NULL,2.0,1.0,70.0,NULL,NULL,NULL,1.5,1.79907720424004268647e+09);
+INSERT INTO "decisions" VALUES(3,1,1,NULL,NULL,0.0,0.0,5.0,NULL,NULL,NULL,0.5,1.79907720434619259838e+09);
+CREATE TABLE players (
+    player INTEGER PRIMARY KEY,
+    key_hash TEXT NOT NULL UNIQUE,
+    user TEXT NOT NULL UNIQUE,
+    participant TEXT,
+    attempt INTEGER NOT NULL,
+    answers TEXT NOT NULL,
+    completion_code TEXT NOT NULL,
+    completed INTEGER NOT NULL DEFAULT 0,
+    started REAL NOT NULL,
+    condition TEXT,
+    UNIQUE (participant, attempt)
+);
+INSERT INTO "players" VALUES(1,'5feceb66ffc86f38d952786c6d696c79c2dbc239dd4e91b46729d73a27fb57e9','007','007',1,'{"job": "=1+1"}','RQLVQDPVRC',1,1.79907720382828569417e+09,'b');
+INSERT INTO "players" VALUES(2,'6b86b273ff34fce19d6b804eff5a3f5747ada4eaa22f1d49c01e52ddb7875b4b','NA','NA',1,'{}','CZZZJCCBMC',0,1.79907720413378500933e+09,'a');
+INSERT INTO "players" VALUES(3,'d4735e3a265e16eee03f59718b9b5d03019c07d8b6c51f90da3a666eec13ab35','anonymous1',NULL,1,'{"job": "a \"b\", <c> \u00e9"}','BKLXLTPSQD',0,1.7990772042800865174e+09,'b');
+CREATE TABLE rounds (
+    player INTEGER REFERENCES players,
+    round INTEGER,
+    function TEXT NOT NULL,
+    target INTEGER,
+    board TEXT, true_scores TEXT, revealed_x INTEGER, revealed_y INTEGER, revealed_score REAL,
+    PRIMARY KEY (player, round)
+) WITHOUT ROWID;
+INSERT INTO "rounds" VALUES(1,1,'round1',NULL,NULL,'[[36.798, 19.708], [75.24, 38.671], [69.029, 5.0]]',1,0,65.0);
+INSERT INTO "rounds" VALUES(2,1,'round1',NULL,NULL,'[[23.801, 85.754], [5.0, 66.532], [30.304, 70.845]]',0,0,25.0);
+INSERT INTO "rounds" VALUES(3,1,'round1',NULL,NULL,'[[8.3, 5.0], [58.529, 55.472], [69.747, 73.444]]',2,0,69.0);
+CREATE TABLE study (settings TEXT NOT NULL, bounds TEXT NOT NULL, host TEXT, port INTEGER);
+INSERT INTO "study" VALUES('{"opening":"Simulated players.","instructions":null,"questions":[{"name":"job","text":"Your job?","choices":[]}],"completion_code":null,"return_url":"https://lab.example/{participant}","id_parameter":null,"conditions":{"a":{},"b":{"noise":5}},"began_in_format_1":false,"game":"board","rounds":1,"clicks":3,"reveal":true,"scale":[0.0,100.0],"noise":null,"size":[3,2],"length_scale":null,"boards":null}','{}','127.0.0.1',8000);
+COMMIT;
