@@ -10,6 +10,8 @@ MOST_LISTED = 30
 # The key of a dataset's `encoding` that maps the table's names to the dataset's, such as z to score. It only
 # serves messages; as an attribute it would keep studies with other column names from being joined.
 RENAMED = "renamed_columns"
+# The key there of the table's own number for a decision less its iteration: one number, or one a decision.
+COUNTER_SHIFT = "counter_shift"
 MADE_BY = {
     "label_pareto": ("pareto", "pareto_cell", "habit", "chance", "front_distance", "dominated"),
     "add_history": ("acr", "total_reward", "best", "stall", "acr_scaled", "previous_score", "score_change"),

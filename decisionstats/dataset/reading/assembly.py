@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from decisionstats._numerics.arrays import Floats, Ints
-from decisionstats.dataset.names import RENAMED, renaming_note
+from decisionstats.dataset.names import COUNTER_SHIFT, RENAMED, renaming_note
 from decisionstats.dataset.reading.boxes import Bounds, boxes_in_table, check_inside, given_boxes
 from decisionstats.dataset.reading.choices import ChoiceRows, read_choices, require_room_for_offers
 from decisionstats.dataset.reading.columns import PER_DECISION, Columns
@@ -78,11 +78,21 @@ def assemble(cells: Cells, wanted: dict[str, Columns], stated: Stated) -> tuple[
     ds = _with_rules(ds, rules, cube, table)
 
     ds.encoding[RENAMED] = parts.renamed()
+    if len(parts.iteration) == 1:
+        ds.encoding[COUNTER_SHIFT] = _counter_shift(table, cube, steps)
     if displaced := parts.displaced(names, own):
         notes.append(renaming_note(displaced))
     complete = ~(np.isnan(scores).any(axis=1) | np.isnan(locations).any(axis=1))
     notes += cube.gap_notes(np.asarray(complete & (choices.chosen >= 0) if choices else complete))
     return ds, notes + bounds_notes(ds)
+
+
+def _counter_shift(table: Table, cube: Cube, steps: Floats) -> float | Floats:
+    """A counter of screens has gaps; any other runs from 0 or 1, which its first row shows."""
+    name = table.parts.iteration[0]
+    if table.counts_screens:
+        return cube.spread(table.numbers(name) - (steps + 1))
+    return float(table.notation.numbers(table.frame[name].iloc[:1]).values[0] - (steps[0] + 1))
 
 
 def _same_for_all(values: np.ndarray, functions: int) -> np.ndarray:

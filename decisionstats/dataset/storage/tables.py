@@ -14,7 +14,13 @@ FORMULA = r"'*\s*[=+\-@\t\r]"
 
 
 def write_csv(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
-    """Write a frame, without its index, as a CSV file in which a spreadsheet runs nothing.
+    """Write `csv_bytes` to a file."""
+    with replacing(Path(path)) as draft:
+        draft.write_bytes(csv_bytes(frame))
+
+
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    """A frame, without its index, as a CSV file in which a spreadsheet runs nothing.
 
     Text such as ``=1+1`` gets a leading apostrophe, which `read_decisions` takes off again. Booleans are
     TRUE and FALSE, since R takes Python's spelling for text.
@@ -25,11 +31,8 @@ def write_csv(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
             safe.isetitem(position, column.astype(object).map({True: "TRUE", False: "FALSE"}))
         elif column.dtype.kind in "OU":
             safe.isetitem(position, column.astype(object).map(_inert))
-    with replacing(Path(path)) as draft:
-        # The byte-order mark tells Excel that this is UTF-8.
-        safe.to_csv(
-            draft, index=False, quoting=csv.QUOTE_NONNUMERIC, encoding="utf-8-sig", lineterminator="\n"
-        )
+    # The byte-order mark tells Excel that this is UTF-8.
+    return safe.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").encode("utf-8-sig")
 
 
 def _inert(cell: object) -> object:
