@@ -1,6 +1,5 @@
 """The commands that label a study and report on it."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +7,8 @@ import click
 
 from decisionstats.cli.options import GUESSING, LABELLING, READING, given, with_options
 from decisionstats.cli.paths import OUTPUT, SOURCE, read_sources
+from decisionstats.cli.wording import in_options
+from decisionstats.errors import warn
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -35,20 +36,20 @@ def label(output: Path, workers: int | None, **options: Any) -> None:
     """
     if output.suffix.lower() not in (".csv", ".nc"):
         raise click.ClickException(f"Labels are written as .csv or .nc; name the file {output.stem}.csv.")
-    ds = _read(output, options)
+    read = _read(output, options)
 
-    from decisionstats.dataset.frames import to_frame
     from decisionstats.dataset.history import add_history
     from decisionstats.dataset.storage.netcdf import save
+    from decisionstats.dataset.storage.own_columns import in_own_columns
     from decisionstats.dataset.storage.tables import write_csv
     from decisionstats.pareto import label_pareto
     from decisionstats.pareto.settings import Settings
 
-    ds = add_history(label_pareto(ds, workers=workers, **given(options, LABELLING)))
+    ds = add_history(label_pareto(read, workers=workers, **given(options, LABELLING)))
     if output.suffix.lower() == ".nc":
         save(ds, output)
     else:
-        write_csv(to_frame(ds, settings=True), output)
+        write_csv(in_own_columns(ds, read.encoding, given(options, READING)), output)
     click.echo(f"Wrote {output}, with labels for {int(ds['pareto'].count()):,} decisions.")
     click.echo(f"Settings: {Settings.of(ds, {}).describe()}")
 
@@ -59,31 +60,59 @@ def label(output: Path, workers: int | None, **options: Any) -> None:
 )
 @study_options
 @with_options(*GUESSING.values())
-@click.option("--by", metavar="COLUMN", help="A condition whose groups get their own rates or maps.")
+@click.option(
+    "--by", metavar="COLUMN", multiple=True, help="A column whose groups are compared. Repeat it for several."
+)
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Seeds every resample.")
-def report(output: Path, workers: int | None, by: str | None, seed: int, **options: Any) -> None:
-    """Analyse the search or guessing study in FILE, and write one web page.
+def report(output: Path, workers: int | None, by: tuple[str, ...], seed: int, **options: Any) -> None:
+    """Analyse the search, bandit or guessing study in FILE, and write one web page.
 
     \b
     Examples:
-      decisionstats report clicks.csv --location x,y --bounds 0:800,0:600
+      decisionstats report clicks.csv --location x,y --bounds 0:800,0:600 --by group
+      decisionstats report pulls.csv --choice arm --score reward
       decisionstats report guesses.csv --low 1 --high 1000
       decisionstats report --example search_simulated
     """
-    os.environ["MPLBACKEND"] = "Agg"
-    from decisionstats.reporting import page
+    from decisionstats.dataset.frames import column_names
+    from decisionstats.dataset.names import RENAMED
+    from decisionstats.reporting.page import Origin, page_path, write_report
+    from decisionstats.reporting.parts import kept_notes
+    from decisionstats.reporting.study import call
 
-    page.page_path(output)
-    ds = _read(output, options)
-    if labelling := given(options, LABELLING):
-        from decisionstats.pareto import label_pareto
+    page_path(output)
+    notes: list[Any] = []
+    try:
+        with kept_notes(notes):
+            ds, lines = _read(output, options), [_reading_line(options)]
+            # One --by may list several columns, unless the comma is part of a column's name.
+            known, renamed = column_names(ds), ds.encoding.get(RENAMED, {})
+            names = [name for own in by for name in ([own] if own in known else own.split(","))]
+            names = [name if name in known else renamed.get(name.strip(), name.strip()) for name in names]
+            if labelling := given(options, LABELLING):
+                from decisionstats.pareto import label_pareto
 
-        ds = label_pareto(ds, workers=workers, **labelling)
-    if guessing := given(options, GUESSING):
-        from decisionstats.maps import split_ratios
+                ds = label_pareto(ds, workers=workers, **labelling)
+                lines.append(f"ds = {call('label_pareto', 'ds', **labelling)}")
+            if guessing := given(options, GUESSING):
+                from decisionstats.maps import split_ratios
 
-        ds = split_ratios(ds, **guessing)
-    click.echo(f"Wrote {page.report(ds, output, by=by, rng=seed, workers=workers)}.")
+                ds = split_ratios(ds, **guessing)
+                lines.append(f"ds = {call('split_ratios', 'ds', **guessing)}")
+    finally:
+        warn(*notes)
+    origin = Origin(lines, notes, in_options)
+    click.echo(f"Wrote {write_report(ds, output, list(dict.fromkeys(names)), seed, workers, origin)}.")
+
+
+def _reading_line(options: dict[str, Any]) -> str:
+    """What `_read` does, as Python."""
+    from decisionstats.reporting.study import call
+
+    if options["example"] is not None:
+        return f"ds = {call('load_dataset', repr(options['example']))}"
+    files, reading = [file.as_posix() for file in options["file"]], given(options, READING)
+    return f"ds = {call('read_decisions', repr(files if files[1:] else files[0]), **reading)}"
 
 
 def _read(output: Path, options: dict[str, Any]) -> "xr.Dataset":

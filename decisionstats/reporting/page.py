@@ -1,7 +1,10 @@
 """From a dataset to one HTML file."""
 
 import platform
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from importlib.metadata import version
+from itertools import groupby
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -11,36 +14,50 @@ import numpy as np
 import xarray as xr
 
 from decisionstats._numerics.arrays import Seed
-from decisionstats.dataset.schema import observed, require_dataset, require_variables, with_all_dims
+from decisionstats.dataset.names import as_names
+from decisionstats.dataset.schema import require_dataset
 from decisionstats.dataset.storage.replacing import replacing
-from decisionstats.errors import DataError, require_count
-from decisionstats.reporting.parts import Page
+from decisionstats.errors import DataError, Message, require_count
+from decisionstats.reporting.analyses import analyses_of, settings_of
+from decisionstats.reporting.claims import ALPHA, count_tests, weigh
+from decisionstats.reporting.parts import Bar, Part, data_url
+from decisionstats.reporting.study import Study, call, prepare
 
 LIBRARIES = ("decisionstats", "numpy", "scipy", "pandas", "xarray", "numba", "scikit-learn")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How the dataset was made: lines of Python, its warnings, and how its reader words a remedy."""
+
+    lines: Sequence[str] = ('ds = dst.load("study.nc")  # the dataset of this page, as dst.save writes it',)
+    notes: Sequence[Message] = ()
+    worded: Callable[[Message], str] = str
 
 
 def report(
     ds: xr.Dataset,
     path: str | PathLike[str],
     *,
-    by: str | None = None,
+    by: str | Sequence[str] | None = None,
     rng: Seed = 0,
     workers: int | None = None,
 ) -> Path:
-    """Analyse a search study or a guessing study, and write one self-contained HTML page.
+    """Analyse a search, bandit or guessing study, and write one self-contained HTML page.
 
-    A search study gets rates against chance, tests on ACR, clusters, a mixed model and a tree. A guessing
-    study gets its decision map, strategies and stability. A part that the data cannot support says why.
+    The page opens with its findings, corrected for their number. It offers its tables as CSV and the script
+    that reproduces it. A part that the data cannot support says why.
 
     Parameters
     ----------
     ds : xarray.Dataset
-        Clicks, Pareto labels, guesses or ratios. Labels and ratios that it has are used as they are, so
-        call `label_pareto` or `split_ratios` first to choose their settings.
+        Clicks, Pareto labels, choices, guesses or ratios. Labels and ratios that it has are used as they
+        are, so call `label_pareto` or `split_ratios` first to choose their settings.
     path : str or path
         The page to write, ending in .html.
-    by : str, optional
-        A variable such as a condition. Its groups get their own rates or maps; the other parts pool them.
+    by : str or sequence of str, optional
+        Columns whose groups are compared, between or within players. A number with over six values is cut
+        into thirds.
     rng : int or numpy.random.Generator, optional
         Seeds every permutation and resample. The page records the seed.
     workers : int, optional
@@ -60,33 +77,23 @@ def report(
     ...     dst.report(guesses, f"{folder}/report.html").exists()
     True
     """
+    return write_report(ds, path, as_names(by), rng, workers, Origin())
+
+
+def write_report(
+    ds: xr.Dataset, path: str | PathLike[str], by: list[str], rng: Seed, workers: int | None, origin: Origin
+) -> Path:
+    """`report`, for a caller who knows where the dataset came from."""
     require_dataset(ds, "report")
     path = page_path(path)
     if workers is not None:
         require_count("workers", workers)
-    ds = with_all_dims(ds).transpose("user", "function", "iteration", ...).compute()
-    if not observed(ds).any():
-        raise DataError("The dataset holds no decision to report on.")
-    if by is not None:
-        require_variables(ds, [by], "by")
     seed = int(rng) if isinstance(rng, Integral) else int(np.random.default_rng(rng).integers(2**32))
     require_count("rng", seed, 0)
-    if "pareto" in ds or "location" in ds:
-        from decisionstats.reporting.search_study import add_search_parts as add_parts
-
-        page = Page("Search study", seed, workers, by)
-    elif "ratio" in ds or "guess" in ds:
-        from decisionstats.reporting.guessing_study import add_guessing_parts as add_parts
-
-        page = Page("Guessing study", seed, workers, by)
-    else:
-        raise DataError(
-            "A report needs clicks (give location= and bounds=) or a column called pareto, guess or ratio. "
-            f"The data have {', '.join(map(str, ds.data_vars))}."
-        )
     with replacing(path) as draft:
-        add_parts(page, ds)
-        draft.write_text(_render(page), encoding="utf-8")
+        study = prepare(ds, by, seed, workers)
+        parts = [analysis.run(study) for analysis in analyses_of(study)]
+        draft.write_text(_render(study, parts, origin), encoding="utf-8")
     return path
 
 
@@ -98,9 +105,44 @@ def page_path(path: str | PathLike[str]) -> Path:
     return path
 
 
-def _render(page: Page) -> str:
-    versions = {"Python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
+def _script(study: Study, parts: list[Part], origin: Origin) -> str:
+    by = {"by": [grouping.name for grouping in study.groupings]} if study.groupings else {}
+    page = call("report", "ds", '"report.html"', **by, rng=study.seed)
+    analyses = [*study.steps, *(line for part in parts for line in part.calls)]
+    lines = ["import decisionstats as dst", "", *origin.lines, page, "", "# Its main analyses, to go on from"]
+    return "\n".join([*lines, *analyses, ""])
+
+
+def _render(study: Study, parts: list[Part], origin: Origin) -> str:
+    claims, script = [part.claims for part in parts], _script(study, parts, origin)
+    findings = weigh(claims)
+    headlines = [
+        (number, finding) for number, own in enumerate(findings, 1) for finding in own if finding.is_headline
+    ]
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    return templates.get_template("page.html").render(page=page, versions=versions)
+    templates.filters["worded"] = origin.worded
+    templates.filters["distinct"] = lambda items: list(dict.fromkeys(items))
+    templates.filters["runs"] = lambda blocks: [
+        (kind, list(run)) for kind, run in groupby(blocks, lambda block: block.kind)
+    ]
+    templates.tests["bar"] = lambda cell: isinstance(cell, Bar)
+    return templates.get_template("page.html").render(
+        study=study,
+        notes=[*origin.notes, *study.notes],
+        # What is clear comes first. With groups, their comparison is the study's question.
+        headlines=sorted(headlines, key=lambda pair: (not pair[1].is_clear, pair[1].topic != "groups")),
+        parts=list(zip(parts, findings, strict=True)),
+        n_tests=count_tests(claims),
+        alpha=ALPHA,
+        methods=[sentence for part in parts for sentence in part.methods],
+        settings=settings_of(study),
+        script=script,
+        script_url=data_url("text/x-python", script.encode()),
+        versions={"Python": platform.python_version(), **{name: version(name) for name in LIBRARIES}},
+    )

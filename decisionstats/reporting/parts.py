@@ -1,97 +1,199 @@
-"""The pieces that a report is made of."""
+"""The one shape of a report's parts, and the tables and figures that fill them."""
 
+import base64
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from decisionstats.errors import DecisionStatsError, DecisionStatsWarning
-from decisionstats.results import format_number
+from decisionstats.dataset.storage.tables import csv_bytes
+from decisionstats.errors import DecisionStatsError, DecisionStatsWarning, Message
+from decisionstats.reporting.claims import Claim, Measure
 
-MOST_ROWS = 60
+MOST_ROWS = 200
+# The percentage of a bar's width that is left free at each end.
+BAR_PADDING = 4
+
+
+class Bar(NamedTuple):
+    """An estimate and its interval in words, and as percentages of the column's width."""
+
+    number: str
+    interval: str
+    estimate: float | None
+    low: float | None
+    high: float | None
+    null: float | None
+
+
+@dataclass(frozen=True)
+class Table:
+    """`columns` are the cells that the page shows, and `frame` is what its CSV file holds."""
+
+    caption: str
+    columns: Mapping[str, Sequence[Any]]
+    frame: pd.DataFrame
+    kind = "table"
+
+    @property
+    def rows(self) -> list[tuple[Any, ...]]:
+        return list(zip(*self.columns.values(), strict=True))[:MOST_ROWS]
+
+    @property
+    def csv(self) -> str:
+        return data_url("text/csv", csv_bytes(self.frame))
+
+
+@dataclass(frozen=True)
+class Figure:
+    """`legend` has each curve's name, colour, and whether it is dashed."""
+
+    caption: str
+    draw: Callable[[Any], Any]
+    legend: Sequence[tuple[str, str, bool]] = ()
+    frame: pd.DataFrame | None = None
+    kind = "figure"
+
+    @property
+    def svg(self) -> str:
+        from decisionstats.plots.export import as_svg
+
+        return as_svg(self.draw)
+
+    @property
+    def csv(self) -> str:
+        return "" if self.frame is None else data_url("text/csv", csv_bytes(self.frame))
+
+
+class Text(NamedTuple):
+    """A paragraph, or with `kind="lines"` text whose lines and indents matter."""
+
+    text: str
+    kind: str = "paragraph"
 
 
 @dataclass
 class Part:
-    """One analysis: a sentence on how to read it, then its blocks, or the reason that it has none."""
+    """What one analysis found, or the reason that it could not run.
+
+    `methods` are sentences on what ran, and `calls` the same as lines of Python.
+    """
 
     title: str
     reading: str
-    blocks: list[dict[str, Any]] = field(default_factory=list)
-    cautions: list[str] = field(default_factory=list)
-    refusal: str = ""
-    method: str = ""
+    blocks: list[Table | Figure | Text] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
+    cautions: list[Message] = field(default_factory=list)
+    methods: list[str] = field(default_factory=list)
+    calls: list[str] = field(default_factory=list)
+    refusal: Message | None = None
 
-    def text(self, text: str) -> None:
-        self.blocks.append({"kind": "text", "text": text})
+    def text(self, text: str, kind: str = "paragraph") -> None:
+        self.blocks.append(Text(text, kind))
 
-    def printout(self, title: str, text: str) -> None:
-        """A printed summary, folded away under `title`."""
-        self.blocks.append({"kind": "printout", "title": title, "text": text})
+    def table(self, caption: str, frame: pd.DataFrame, columns: Mapping[str, Any]) -> None:
+        self.blocks.append(Table(caption, {name: list(cells) for name, cells in columns.items()}, frame))
 
-    def figure(self, draw: Callable[[], Any], caption: str) -> None:
-        from decisionstats.plots.export import as_data_url
+    def estimates(
+        self,
+        caption: str,
+        frame: pd.DataFrame,
+        columns: Mapping[str, Any],
+        heading: str,
+        measure: Measure,
+        null: float | None = None,
+    ) -> None:
+        """A table whose last column draws each `estimate` and its interval, against `null` if given."""
+        self.table(caption, frame, {**columns, f"{heading} (95% interval)": _bars(frame, measure, null)})
 
-        source, inches = as_data_url(draw)
-        self.blocks.append({"kind": "figure", "source": source, "inches": inches, "caption": caption})
+    def figure(self, caption: str, draw: Callable[[Any], Any], frame: pd.DataFrame | None = None) -> None:
+        """`draw` takes the axes. It must write none of the users' text, for which there is no room."""
+        self.blocks.append(Figure(caption, draw, frame=frame))
 
-    def table(self, columns: Mapping[str, Any]) -> None:
-        """A table from its headings and columns. A long one is cut, and says so."""
-        frame = pd.DataFrame(columns)
-        rows = [[_cell(value) for value in row] for row in frame.head(MOST_ROWS).itertuples(index=False)]
-        self.blocks.append({"kind": "table", "headings": list(frame), "rows": rows})
-        if len(frame) > MOST_ROWS:
-            self.text(f"These are the first {MOST_ROWS} of {len(frame):,} rows.")
+    def curves(
+        self, caption: str, frame: pd.DataFrame, x: str, labels: tuple[str, str], null: float | None = None
+    ) -> None:
+        """`estimate` over the column `x`, with a curve for each `group` if there is that column."""
+        from decisionstats.plots.export import MOST_BANDS, draw_curves, line_style
 
-
-@dataclass
-class Page:
-    """A report as it is being put together."""
-
-    title: str
-    seed: int
-    workers: int | None
-    by: str | None
-    parts: list[Part] = field(default_factory=list)
-    settings: dict[str, str] = field(default_factory=dict)
+        named = list(frame.groupby("group", observed=True, sort=False)) if "group" in frame else []
+        curves = [own.rename(columns={x: "x"}).sort_values("x") for _, own in named or [("", frame)]]
+        draw = partial(draw_curves, curves=curves, x_label=labels[0], y_label=labels[1], null=null)
+        legend = [(str(name), *line_style(index)) for index, (name, _) in enumerate(named)]
+        if "conf_low" in frame and len(curves) <= MOST_BANDS:
+            caption += " Bands are 95% intervals."
+        self.blocks.append(Figure(caption, draw, legend, frame))
 
     @contextmanager
-    def part(self, title: str, reading: str) -> Iterator[Part]:
-        """Add a part. It keeps the package's warnings, and the error if the data cannot support it."""
-        part = Part(title, reading)
-        self.parts.append(part)
+    def optional(self, what: str) -> Iterator[None]:
+        """If the data cannot support this piece of the part, say why, and keep the rest."""
+        try:
+            yield
+        except DecisionStatsError as error:
+            self.cautions.append(Message(f"No {what}. ", error.message))
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A part's title, a few sentences on how to read it, and the function that fills it from a study."""
+
+    title: str
+    reading: str
+    fill: Callable[[Any, Part], None]
+
+    def run(self, study: Any) -> Part:
+        """A part that fails keeps nothing but the reason, so the page never describes what did not run."""
+        part = Part(self.title, self.reading)
+        try:
+            with kept_notes(part.cautions):
+                self.fill(study, part)
+        except DecisionStatsError as error:
+            return Part(self.title, self.reading, refusal=error.message)
+        return part
+
+
+def analysis(title: str, reading: str) -> Callable[[Callable[[Any, Part], None]], Analysis]:
+    """Make a function of (study, part) an `Analysis`."""
+    return partial(Analysis, title, reading)
+
+
+@contextmanager
+def kept_notes(notes: list[Message]) -> Iterator[None]:
+    """Add the package's warnings to `notes` instead of showing them. Others pass through."""
+    caught: list[warnings.WarningMessage] = []
+    try:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", DecisionStatsWarning)
-            try:
-                yield part
-            except DecisionStatsError as error:
-                part.refusal = str(error)
+            yield
+    finally:
         for warning in caught:
-            if not issubclass(warning.category, DecisionStatsWarning):
-                warnings.warn(warning.message, stacklevel=1)
-            elif str(warning.message) not in part.cautions:
-                part.cautions.append(str(warning.message))
+            if not isinstance(warning.message, DecisionStatsWarning):
+                warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
+            elif warning.message.note not in notes:
+                notes.append(warning.message.note)
 
 
-def _cell(value: Any) -> str:
-    if pd.isna(value):
-        return ""
-    if isinstance(value, float):
-        return format_number(value)
-    return f"{value:,}" if type(value) is int else str(value)
+def data_url(media_type: str, content: bytes) -> str:
+    """A file that lives inside the page."""
+    return f"data:{media_type};charset=utf-8;base64,{base64.b64encode(content).decode()}"
 
 
-def formatted(values: pd.Series, layout: str) -> list[str]:
-    """Numbers in a format such as ".1%", with blanks for missing ones."""
-    return ["" if pd.isna(value) else format(value, layout) for value in values]
-
-
-def intervals(low: pd.Series, high: pd.Series, layout: str) -> list[str]:
-    """Such as "0.12 to 0.30"."""
+def _bars(frame: pd.DataFrame, measure: Measure, null: float | None) -> list[Bar]:
+    values = frame[["estimate", "conf_low", "conf_high"]].astype(float).assign(null=null).astype(float)
+    finite = values.where(np.isfinite(values))
+    low, high = finite.min(axis=None), finite.max(axis=None)
+    places = BAR_PADDING + (100 - 2 * BAR_PADDING) * (finite - low) / ((high - low) or 1)
+    sign = "+" if null == 0 else "-"
     return [
-        a and b and f"{a} to {b}"
-        for a, b in zip(formatted(low, layout), formatted(high, layout), strict=True)
+        Bar(
+            measure.number(row["estimate"], sign),
+            measure.interval(row, sign),
+            *(None if np.isnan(place) else round(place, 1) for place in own),
+        )
+        for row, own in zip(values.to_dict("records"), places.to_numpy().tolist(), strict=True)
     ]

@@ -38,8 +38,8 @@ def expected(clicks, bounds="benchmark", maximize=True, **settings):
 def test_labels_in_a_csv_equal_the_librarys_and_formulas_stay_text(clicks):
     output = clicks.with_name("labels.csv")
     assert "68 decisions" in run("label", clicks, *READ, "--bounds", "benchmark", "-o", output).output
-    written, columns = pd.read_csv(output, dtype={"user": str}), ["pareto", "front_distance", "habit", "acr"]
-    assert written["user"].unique().tolist() == ["007", "'=1+1"]
+    written, columns = pd.read_csv(output, dtype={"who": str}), ["pareto", "front_distance", "habit", "acr"]
+    assert written["who"].unique().tolist() == ["007", "'=1+1"]
     pd.testing.assert_frame_equal(written[columns], dst.to_frame(expected(clicks))[columns])
 
 
@@ -63,9 +63,8 @@ def test_options_reach_the_library(clicks):
 
 def test_reports_on_clicks_and_on_guesses(clicks, tmp_path):
     page = tmp_path / "page.html"
-    run(
-        "report", clicks, *READ, "--bounds", "-10:10,-10:10", "--convention", "paper", "--seed", 7, "-o", page
-    )
+    options = ["--bounds", "-10:10,-10:10", "--convention", "paper", "--seed", 7]
+    run("report", clicks, *READ, *options, "-o", page)
     assert all(words in page.read_text("utf-8") for words in ("convention paper", "<dd>7</dd>", "clicks.csv"))
     guesses = tmp_path / "guesses.csv"
     guesses.write_text("user,iteration,said,target\na,1,50,30\na,2,20,30\na,3,30,30\n")

@@ -1,101 +1,151 @@
-import html
 import re
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 
 import decisionstats as dst
 
-
-@pytest.fixture
-def written(tmp_path):
-    return lambda ds, **options: dst.report(ds, tmp_path / "report.html", **options).read_text("utf-8")
+RATES, MODEL = "Pareto rates against score-blind twins", "Earlier scores and Pareto decisions"
 
 
-def sections(page):
-    return {
-        title: html.unescape(body) for title, body in re.findall(r"<h2>(.*?)</h2>(.*?)</section>", page, re.S)
-    }
+def points(row):
+    return "{:+.1f} ({:+.1f} to {:+.1f})".format(*100 * row[["excess", "conf_low", "conf_high"]])
 
 
-def test_a_search_report_shows_the_librarys_numbers_and_needs_no_other_file(labelled, written):
-    ds, settings = labelled.isel(user=slice(12), function=slice(4)), dict(mpl.rcParams)
-    page = written(ds)
-    parts, overall = sections(page), dst.pareto_rates(ds).tidy().iloc[0]
-    assert "Not available" not in page
-    assert "the first 3 of a game</td><td>144<" in parts["The data"]
-    assert f"All</td><td>12</td><td>{overall.rate:.1%}</td><td>{overall.cell_rate:.1%}<" in page
-    for superiority in dst.rank_test("acr ~ pareto", ds, by="function", rng=0).tidy()["superiority"]:
-        assert f"<td>{superiority:.2f}</td>" in parts["Average cumulative reward (ACR)"]
-    accuracy = dst.cross_validate(dst.tree("pareto ~ acr_scaled + iteration", ds), rng=0).accuracy
-    assert f"held-out players: {accuracy:.1%}" in parts["Decision tree"]
-    assert all(word in parts["Methods"] for word in ("CR2", "scale_free", dst.__version__))
-    assert {link[:1] for link in re.findall(r'href="(.*?)"', page)} == {"#"}
-    assert {link[:15] for link in re.findall(r'src="(.*?)"', page)} == {"data:image/png;"}
+def test_the_page_shows_the_librarys_numbers(grouped, grouped_page):
+    assert "Not available" not in grouped_page.source
+    for by in (None, "年龄", "half", ["年龄", "half"]):
+        for _, row in dst.pareto_rates(grouped, by).tidy().iterrows():
+            assert points(row) in grouped_page[RATES]
+    assert points(dst.pareto_rates(grouped).tidy().iloc[0]) in grouped_page["The label's settings"]
+    slope = dst.pareto_model("~ acr_scaled + scale(iteration)", grouped, rng=0).tidy().iloc[0]
+    assert f"{slope.estimate:+.2f} ({slope.conf_low:+.2f} to" in grouped_page[MODEL]
+    assert "the first 3 of a game 216" in grouped_page["The data"]
+    assert all(word in grouped_page["Methods"] for word in ("CR2", "scale_free", "Holm", dst.__version__))
+
+
+def test_the_findings_name_the_group_that_differs_and_no_other(grouped_page):
+    found = [text for topic, text in grouped_page.clear if topic == "groups"]
+    assert found
+    assert all(
+        "groups of 年龄 differ" in text and "儿童" in text and "95% interval" in text for text in found
+    )
+    assert "No clear difference in mean score by half" in grouped_page["Findings"]
+
+
+def test_each_part_compares_the_groups_or_says_that_it_pools_them(grouped_page):
+    for title in ("Learning curves", "Movement", RATES, "The label's settings", "Choice models", MODEL):
+        assert all(
+            re.search(f"Differences in [^.]*, by {by}", grouped_page[title]) for by in ("年龄", "half")
+        )
+    assert "pools the groups" in grouped_page["Decision tree"]
+
+
+def test_rounds_on_different_boards_are_repeats(grouped_page, wide_page):
+    for title in ("Pareto rates by function", "Clusters of functions"):
+        assert title not in grouped_page.sections
+        assert title in wide_page.sections
+    assert "treated as repeats" in grouped_page["The data"]
+
+
+def test_score_blind_players_in_random_groups_give_no_finding(boards, written):
+    settings = dict(mpl.rcParams)
+    page = written(boards(16, 3, True).assign(arm=("user", ["a", "b"] * 8)), by="arm")
+    assert page.clear == []
+    assert "The tree is no better than the baseline" in page["Decision tree"]
+    assert "Pareto rates by function" in page.sections
     assert (plt.get_fignums(), dict(mpl.rcParams)) == ([], settings)
 
 
-def test_the_model_finds_no_effect_in_random_clickers(written):
-    random = dst.simulate_search(["beale", "branin"], [dst.RandomSearch()], runs=100, rng=0)
-    intervals = re.findall(r"<td>([\d.]+) to ([\d.]+)</td>", sections(written(random))["Model of Pareto decisions"])
-    assert [float(low) < 1 < float(high) for low, high in intervals] == [True, True]
+def test_a_bandit_study_gets_a_report_whose_script_runs(written, tmp_path, monkeypatch, capsys):
+    rng, rows = np.random.default_rng(0), []
+    for user, game in np.ndindex(12, 6):
+        payoffs, values = rng.permutation([-1, 1]), np.zeros(2)
+        for _ in range(15):
+            arm = np.argmax(3 * values + rng.gumbel(size=2))
+            rows.append((user, game, "LR"[arm], payoffs[arm] + rng.normal(), user % 2))
+            values[arm] += 0.4 * (rows[-1][3] - values[arm])
+    table = pd.DataFrame(rows, columns=["user", "function", "arm", "score", 'it\'s\n"odd"'])
+    ds = dst.read_decisions(table, choice="arm", iteration=None)
+    page = written(ds, by=table.columns[-1])
+    assert "Not available" not in page.source
+    assert "Scores got better" in dict(page.clear)["learning"]
+    assert "choice" in dict(page.clear)
+    assert "Pareto" not in page.source
+    monkeypatch.chdir(tmp_path)
+    dst.save(ds, "study.nc")
+    exec(page.script, {})
+    assert (tmp_path / "report.html").read_text("utf-8") == page.source
+    fits = re.findall(
+        r"(?:habits|score|values) +(0\.\d+)", capsys.readouterr().out.partition("Choice models")[2]
+    )
+    shown = re.findall(r"\d\. \D+ (0\.\d+) \(", page["Choice models"])
+    np.testing.assert_allclose(np.array(fits, float), np.array(shown, float), atol=6e-4)
+    assert len(fits) == 3
 
 
-def test_a_guessing_report_counts_what_it_left_out_and_repeats_exactly(written):
-    ds = dst.load_dataset("guessing_simulated").isel(user=slice(8))
-    page = written(ds)
-    assert "Not available" not in page
-    assert "the correct guess</td><td>8<" in page
-    assert f"analysed</td><td>{int(dst.split_ratios(ds).ratio.count())}<" in page
-    assert page == written(ds, workers=1)
+def test_a_guessing_report_says_how_common_each_strategys_ratios_are(written):
+    ds = dst.split_ratios(dst.load_dataset("guessing_simulated").isel(user=slice(6)))
+    page = written(ds.assign(arm=("user", list("aaabbb"))), by="arm")
+    assert "Not available" not in page.source
+    assert "the correct guess 6" in page["The data"]
+    assert "Distances between the maps, by arm" in page["Decision map"]
+    first = dst.decision_map(ds).strategies().iloc[0]
+    inside = (ds.ratio >= first.low) & (ds.ratio <= first.high)
+    shares = inside.sum() / ds.ratio.count(), inside.any(["function", "iteration"]).mean()
+    assert "{} {:.0%} {:.0%}".format(first.n_decisions, *shares) in page["The highest-ranking strategies"]
 
 
-def test_groups_get_their_own_rates_or_maps(labelled, written):
-    ds = labelled.isel(user=slice(4), function=[0]).assign(arm=("user", ["a", "a", "b", "b"]))
-    assert f"<td>b</td><td>2</td><td>{ds.pareto[2:].mean().item():.1%}<" in written(ds, by="arm")
-    guesses = dst.load_dataset("guessing_simulated").isel(user=slice(4)).assign(arm=ds.arm)
-    assert "Wasserstein" in sections(written(guesses, by="arm"))["Maps by arm"]
-
-
-def test_parts_that_one_game_cannot_support_say_why(written):
-    parts = sections(written(dst.load_dataset("search_simulated").sel(user="sim01", function="levy")))
-    assert "<img" in parts["Pareto rates against score-blind twins"]
-    assert "at least 3 functions" in parts["Clusters of functions"]
-    assert "at least 3 players" in parts["Model of Pareto decisions"]
-    assert "at least 2 players" in parts["Decision tree"]
-    assert "CR2" not in parts["Methods"]
-
-
-def test_games_too_short_to_label_still_give_a_page(written):
-    parts = sections(written(dst.load_dataset("search_simulated").isel(iteration=slice(3))))
-    assert "warm-up" in parts["Pareto rates against score-blind twins"]
-    assert "no decision to analyse</td><td>39<" in parts["The data"]
+def test_parts_that_cannot_run_give_the_true_reason_and_no_method(written):
+    page = written(dst.load_dataset("search_simulated").sel(user="sim01", function="levy"))
+    assert "at least 3 players" in page[MODEL]
+    assert "two games or two players" in page["Choice models"]
+    assert not re.search("CR2|Softmax|C4.5", page["Methods"])
+    page = written(
+        dst.load_dataset("search_simulated").isel(user=[0, 1], function=[0, 1, 2], iteration=[0, 1])
+    )
+    assert all("warm-up" in page[title] for title in (RATES, MODEL, "Decision tree"))
+    assert "Gaussian processes" not in page["Methods"]
 
 
 def test_labels_without_clicks_are_used_as_they_are(labelled, written):
     page = written(labelled[["pareto", "acr"]].isel(user=slice(6), function=slice(2)).drop_attrs())
-    assert all(words in page for words in ("taken from the data", "without a baseline", "acr_z"))
-    assert "Gaussian processes" not in page
+    assert "cannot show whether scores were used" in page["Findings"]
+    assert "do not hold the scores" in page["Learning curves"]
+    assert all(words in page["Methods"] for words in ("taken from the data", "acr_z"))
+    assert "twin" not in page["Methods"]
 
 
-def test_ids_stay_text(labelled, written):
-    names = ["<script>alert(1)</script>", r"$\oops{$", "_{{ 7*7 }}"]
-    ds = labelled.isel(user=slice(3), function=slice(3)).assign_coords(user=names, function=names)
-    page = written(ds.assign_attrs(source="<b>x</b>"))
-    assert not re.search("<script|<b>", page)
-    assert all(f"<td>{name}</td>" in html.unescape(page) for name in names)
+def test_labels_with_chance_alone_are_made_again_or_refused(labelled, written):
+    ds = labelled.isel(user=[0], function=[0]).drop_vars(["habit", "pareto_cell"])
+    page = written(ds)
+    assert "made again" in page["Findings"]
+    assert "Twin, %" in page[RATES]
+    assert "Run label_pareto again" in written(ds.drop_vars("location"))[RATES]
+
+
+def test_one_functions_wide_bounds_are_a_caution_among_the_findings(written):
+    ds = dst.load_dataset("search_simulated").isel(user=slice(9), function=[0, 1], iteration=slice(6))
+    ds["upper"] = ds["upper"] * [[1], [10]]
+    assert (
+        "Caution. In function 'beale'"
+        in written(ds.drop_vars("score").assign(pareto=ds.score > 0))["Findings"]
+    )
 
 
 def test_a_failed_report_leaves_the_earlier_page(labelled, tmp_path):
     page = tmp_path / "report.html"
     page.write_text("earlier")
-    for ds, path, message in [
-        (labelled[["acr"]], page, "needs clicks"),
-        (labelled.drop_vars("pareto").assign(score=labelled.score * np.inf), page, "infinite"),
-        (labelled, tmp_path / "clicks.csv", "clicks.html"),
+    for ds, path, by, message in [
+        (labelled[["acr"]], page, None, "needs clicks"),
+        (labelled.drop_vars("pareto").assign(score=labelled.score * np.inf), page, None, "infinite"),
+        (labelled, tmp_path / "clicks.csv", None, "clicks.html"),
+        (labelled, page, "pareto", "is an outcome"),
+        (labelled, page, ["user", "group"], "'group', which the data lack"),
     ]:
         with pytest.raises(dst.DataError, match=message):
-            dst.report(ds, path)
+            dst.report(ds, path, by=by)
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("report.html", "earlier")]

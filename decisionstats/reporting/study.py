@@ -1,0 +1,181 @@
+"""A dataset made ready for a report: its kind, its labels and history, and its groups."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from decisionstats.dataset.frames import as_frame, column_names
+from decisionstats.dataset.history import add_history
+from decisionstats.dataset.movement import add_movement
+from decisionstats.dataset.names import require_columns
+from decisionstats.dataset.schema import DIMS, has_options, observed, with_all_dims
+from decisionstats.dataset.task import bounds_notes, given_of
+from decisionstats.errors import DataError, DecisionStatsError, Keyword, Message, Note
+from decisionstats.reporting.groups import Grouping, grouping_of
+from decisionstats.reporting.parts import Part, kept_notes
+from decisionstats.reporting.rounds import functions_are_shared
+
+# Groups made from these would differ by construction.
+OUTCOMES = ("score", "choice", "pareto", "pareto_cell", "habit", "front_distance", "ratio", "guess")
+
+
+@dataclass
+class Study:
+    """What every analysis reads.
+
+    Attributes
+    ----------
+    kind : {"search", "bandit", "guessing"}
+    notes : list of Message
+        The warnings on the data as a whole.
+    steps : list of str
+        The lines of Python that prepared `ds`.
+    """
+
+    ds: xr.Dataset
+    kind: str
+    groupings: list[Grouping]
+    seed: int
+    workers: int | None
+    notes: list[Message] = field(default_factory=list)
+    steps: list[str] = field(default_factory=list)
+    _failure: Message | None = None
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """One row a decision, with the index of the groupings' labels."""
+        return as_frame(self.ds)
+
+    @cached_property
+    def shares_functions(self) -> bool:
+        """False if the functions are only each player's rounds."""
+        return self.kind == "search" and functions_are_shared(self.ds)
+
+    def values(self, values: pd.Series) -> pd.DataFrame:
+        """The decisions that players made and that have a value: `user`, `function`, `iteration`, `value`."""
+        rows = self.rows[list(DIMS)].assign(value=values.astype(float))
+        return rows[rows["value"].notna() & (rows["iteration"] > given_of(self.ds))]
+
+    def with_groups(self, **labels: pd.Series) -> xr.Dataset:
+        """The dataset with these categorical columns of `rows` as variables."""
+        ds, real = self.ds.drop_vars(labels, errors="ignore"), observed(self.ds).to_numpy()
+        for name, column in labels.items():
+            values = np.full(real.shape, np.nan, object)
+            values[real] = column.reindex(self.rows.index).to_numpy(object)
+            ds[name] = xr.Variable(DIMS, values, {"categories": list(column.cat.categories)})
+        return ds
+
+    def require(self, *names: str) -> None:
+        """Refuse a part for lack of a variable, with the reason that it is lacking."""
+        for name in names:
+            if name not in self.ds and self._failure:
+                raise DataError(self._failure)
+            if name not in self.ds:
+                lacking = "clicks' locations" if name in ("location", "step") else "scores"
+                raise DataError(f"The data do not hold the {lacking}.")
+            if name == "pareto" and not self.ds[name].notnull().any():
+                raise DataError(
+                    "No decision has a label: each game ends within the warm-up, or lacks an early click or "
+                    "score."
+                )
+
+    def require_players(self, rows: pd.DataFrame, least: int) -> None:
+        """Refuse a part that has too few players in `rows`."""
+        if (count := rows["user"].nunique()) < least:
+            raise DataError(
+                f"This needs at least {least} players with such decisions, and there are {count}."
+            )
+
+    def note_pooling(self, part: Part) -> None:
+        """Say so in a part that does not compare the groups."""
+        if self.groupings:
+            part.text("This part pools the groups.")
+
+    def apply(self, function: Callable[..., xr.Dataset], **settings: Any) -> None:
+        """Replace the dataset by a function of it, and note that for the script."""
+        self.ds = function(self.ds, **settings)
+        settings.pop("workers", None)
+        self.steps.append(f"ds = {call(function.__name__, 'ds', **settings)}")
+
+
+def call(function: str, /, *arguments: str, **keywords: Any) -> str:
+    """A call of the package as Python. `arguments` are code already; the keywords' values stay data."""
+    written = [*arguments, *(f"{name}={value!r}" for name, value in keywords.items())]
+    return f"dst.{function}({', '.join(written)})"
+
+
+def prepare(ds: xr.Dataset, by: Sequence[str], seed: int, workers: int | None) -> Study:
+    """Label a search and add its history and movement, or turn guesses into ratios."""
+    ds = with_all_dims(ds).transpose(*DIMS, ...).compute()
+    if not observed(ds).any():
+        raise DataError("The dataset holds no decision to report on.")
+    require_columns(by, column_names(ds), Keyword("by"))
+    for name in by:
+        if name in OUTCOMES:
+            raise DataError(Keyword("by", name), " is an outcome that the report analyses; name a condition.")
+    rows = as_frame(ds, ["user", *by])
+    study = Study(ds, _kind(ds), [grouping_of(name, rows) for name in by], seed, workers)
+    study.notes += bounds_notes(ds)
+    with kept_notes(study.notes):
+        if study.kind == "search":
+            _label(study)
+        if study.kind != "guessing":
+            _describe_decisions(study)
+        elif "ratio" not in ds:
+            from decisionstats.maps import split_ratios
+
+            study.apply(split_ratios)
+    return study
+
+
+def _kind(ds: xr.Dataset) -> str:
+    if "pareto" in ds or "location" in ds:
+        return "search"
+    if has_options(ds):
+        return "bandit"
+    if "ratio" in ds or "guess" in ds:
+        return "guessing"
+    raise DataError(
+        *(
+            "A report needs clicks (give ",
+            Keyword("location"),
+            " and ",
+            Keyword("bounds"),
+            "), named options ",
+        ),
+        *("(give ", Keyword("choice"), "), or a column called pareto, guess or ratio. "),
+        f"The data have {', '.join(map(str, ds.data_vars))}.",
+    )
+
+
+def _label(study: Study) -> None:
+    from decisionstats.pareto import label_pareto
+    from decisionstats.pareto.settings import Settings
+
+    ds = study.ds
+    has_twin = "habit" in ds and "pareto_cell" in ds
+    if "pareto" not in ds:
+        study.apply(label_pareto, workers=study.workers)
+    elif "chance" in ds and not has_twin and "location" in ds:
+        settings = {
+            name: value.tolist() if hasattr(value, "tolist") else value
+            for name, value in vars(Settings.of(ds, {})).items()
+        }
+        study.apply(label_pareto, **settings, workers=study.workers)
+        words = "The labels came without score-blind twins, so they were made again with the settings below."
+        study.notes.append(Note(words, kind="relabelled"))
+
+
+def _describe_decisions(study: Study) -> None:
+    try:
+        if "score" in study.ds:
+            study.apply(add_history)
+        if "location" in study.ds or study.kind == "bandit":
+            study.apply(add_movement, workers=study.workers)
+    except DecisionStatsError as error:
+        study._failure = error.message
