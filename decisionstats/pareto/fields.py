@@ -1,7 +1,6 @@
 """Each function's box and candidates, from what the dataset says of its task."""
 
 import math
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -40,7 +39,8 @@ def search_fields(ds: xr.Dataset, candidates: Any = None) -> list[Field]:
         tiles = np.zeros(lower.shape, np.int64)
     boxes, box_of = np.unique(np.stack([lower, upper, tiles], axis=1), axis=0, return_inverse=True)
     reach = reach_of(ds)
-    fields = [_field(*box, reach, PER_AXIS if candidates is None else candidates) for box in boxes]
+    candidates = PER_AXIS if candidates is None else candidates
+    fields = [_field(low, high, counts, reach, candidates) for low, high, counts in boxes]
     return [fields[box] for box in box_of.ravel()]
 
 
@@ -51,8 +51,8 @@ def _field(lower: Floats, upper: Floats, tiles: Floats, reach: float, candidates
     if (tiles > 0).all():
         counts = tiles.astype(np.int64)
         return Field(lower, widths, board_candidates(counts, unit_reach), counts)
-    if isinstance(candidates, Real):
-        return Field(lower, widths, _grid(len(lower), math.floor(candidates), unit_reach))
+    if isinstance(candidates, int | np.integer):
+        return Field(lower, widths, _grid(len(lower), int(candidates), unit_reach))
     listed = _listed_points(candidates, len(lower))
     unit = (listed - lower) / widths
     if (outside := is_outside(unit)).any():

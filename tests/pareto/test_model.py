@@ -158,3 +158,8 @@ def test_one_player_is_told_a_remedy_that_works(few):
     assert np.isfinite(
         dst.pareto_model("~ iteration", few.isel(user=[0]), cluster="function").tidy()["df"][0]
     )
+
+
+def test_cross_validation_leaves_a_studys_own_habit_column_alone(rows):
+    own = rows[["user", "pareto"]].assign(habit=np.where(rows["iteration"] > 9, "smoker", "none"))
+    assert "habit" not in dst.cross_validate(dst.tree("pareto ~ habit", own), rng=0).tidy()

@@ -39,7 +39,12 @@ class Objectives(NamedTuple):
         """Only these kernels; no copy of what is shared, or if all are wanted."""
         if kernels == list(range(self.improvement.shape[1])):
             return self
-        return Objectives(*(part if part.shape[1] == 1 else part.take(kernels, axis=1) for part in self))
+        improvement = self.improvement.take(kernels, axis=1)
+        if self.uncertainty.shape[1] == 1:
+            return self._replace(improvement=improvement)
+        return Objectives(
+            improvement, self.uncertainty.take(kernels, axis=1), self.order.take(kernels, axis=1)
+        )
 
 
 class JudgedGame:

@@ -125,8 +125,9 @@ def _predict_from_habit(model: FittedModel, fold: Ints, observed: Ints) -> Float
     """For Pareto labels, the held-out probabilities of a logistic model of the twin's rate alone."""
     rows = model.rows
     is_pareto = model.frame.formula.response.label in ("pareto", RESPONSE)
-    if not is_pareto or any(name not in rows or rows[name].isna().any() for name in BASELINE_COLUMNS):
-        return None
+    rates = rows.reindex(columns=list(BASELINE_COLUMNS)).apply(pd.to_numeric, errors="coerce")
+    if not is_pareto or not rates.ge(0).all(axis=None) or not rates.le(1).all(axis=None):
+        return None  # there is no habit, or it is a column of the study's own
     covariates = baseline_covariates(rows)
     if getattr(model, "baseline_terms", ()) and "function" in rows:  # a pareto_model's has the functions too
         covariates = np.hstack([covariates, pd.get_dummies(rows["function"], dtype=float)])
