@@ -190,10 +190,9 @@ def test_settings_are_recorded_and_relabelling_replaces_everything(clicks):
 
 def test_relabelling_a_table_of_labels_puts_the_new_ones_under_the_usual_names(clicks):
     table = dst.to_frame(dst.label_pareto(clicks, convention="paper"), settings=True)
-    again, fresh = (
-        dst.to_frame(dst.label_pareto(dst.read_decisions(table))),
-        dst.to_frame(dst.label_pareto(clicks)),
-    )
+    with pytest.warns(dst.DecisionStatsWarning, match="'pareto' is kept as 'pareto_original'"):
+        again = dst.to_frame(dst.label_pareto(dst.read_decisions(table)))
+    fresh = dst.to_frame(dst.label_pareto(clicks))
     pd.testing.assert_frame_equal(again[list(fresh)], fresh)
 
 
