@@ -14,7 +14,12 @@ from decisionstats._numerics.ranks.player_permutation import (
     permutation_test,
     sign_flip_test,
 )
-from decisionstats._numerics.ranks.superiority import least_p_value, superiority, superiority_interval
+from decisionstats._numerics.ranks.superiority import (
+    Superiority,
+    least_p_value,
+    superiority,
+    superiority_interval,
+)
 from decisionstats._numerics.student import t_margin, t_p_value
 from decisionstats.results import counted
 
@@ -25,6 +30,8 @@ PAIR_COLUMNS = (
 OVERALL_COLUMNS = ("term", "n_players", "n_groups", "statistic", "df", "p_value", "p_adjusted", "note")
 # Fewer pairs than this allow no p under 0.05, so they do not overrule a larger number of single players.
 LEAST_PAIRS = 6
+# Four widely spread players all fall on one side of the others in up to one study in eight, so a smaller
+# group's score test takes Welch's degrees of freedom. In larger groups they would only cost power.
 SMALL_GROUP = 5
 
 Row = dict[str, Any]
@@ -128,22 +135,26 @@ class Comparison:
         # SciPy's exact count, which it takes for a side of at most 8 rows, is slow beside a long other side.
         method = "auto" if len(data.values) <= 1_000 else "asymptotic"
         found = mannwhitneyu(data.values[data.groups == 1], data.values[data.groups == 0], method=method)
-        return {"statistic": found.statistic, "p_value": found.pvalue} | self._effect(data)
+        return {"statistic": found.statistic, "p_value": found.pvalue} | self._effect(data, superiority(data))
 
     def _by_players(self, sample: Sample) -> Row:
         data, tested, remarks = self._resampled(sample, {1: self.names[0], 0: self.names[1]})
-        effect, statistic = self._effect(data), float(tested.linear[0])
+        size = superiority(data)
+        effect, statistic = self._effect(data, size), float(tested.linear[0])
         p_value, notes = tested.p_value, [remarks["note"], effect["note"]]
         is_between = not varies_within(data.groups, data.players).any()
         flips_single_rows = remarks["scheme"] == "sign flips" and len(data.cell_players) == len(data.values)
-        # In these designs p and the superiority are about the same effect.
-        if is_between or flips_single_rows or is_balanced(data):
-            p_value = max(p_value, least_p_value(effect["superiority"], effect.get("std_error", np.nan)))
+        df = np.inf
         if is_between:
             in_group = len(renumber(data.players[data.groups == 1])[0])
             fewer, more = sorted((in_group, data.players.max() + 1 - in_group))
-            if fewer < SMALL_GROUP and more > 2 * fewer:
-                notes.append(f"p is cautious: in {fewer} players, a wider spread can look like a shift")
+            if fewer < SMALL_GROUP:
+                df = size.df
+                if more > 2 * fewer:
+                    notes.append(f"p is cautious: in {fewer} players, a wider spread can look like a shift")
+        # In these designs p and the superiority are about the same effect.
+        if is_between or flips_single_rows or is_balanced(data):
+            p_value = max(p_value, least_p_value(size.estimate, size.error, df))
         if p_value < 1 - self.level and statistic * (effect["superiority"] - 0.5) < 0:
             notes.append("p is for an effect in the direction of the statistic, not of the superiority")
         found = {"statistic": statistic, "p_value": p_value, "note": "; ".join(filter(None, notes))}
@@ -225,8 +236,8 @@ class Comparison:
         if not varies_within(data.values, data.strata).any():
             raise NotTestable(f"{self.response} is tied within every {self.stratum}")
 
-    def _effect(self, data: Ranked) -> Row:
-        estimate, error = superiority(data)
+    def _effect(self, data: Ranked, size: Superiority) -> Row:
+        estimate, error, _ = size
         if np.isnan(error):
             return {"superiority": estimate, "note": "no interval: the comparison rests on one player"}
         low, high = superiority_interval(data, estimate, error, self.level)

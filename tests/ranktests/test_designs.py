@@ -169,3 +169,12 @@ def test_a_wider_spread_is_no_effect(simulate, design):
 def test_bad_settings(settings, message):
     with pytest.raises(dst.DataError, match=message):
         one_row(STUDIES["between"], **settings)
+
+
+def test_four_players_are_judged_on_welchs_degrees_of_freedom():
+    # Both have U = 2 and an exact p of 8/210. In the first, the small group is the wider one.
+    def p_value(small):
+        data = pd.DataFrame({"y": range(10), "group": np.isin(range(10), small)})
+        return one_row(data, permutations=99_999).p_value
+
+    assert p_value([4, 7, 8, 9]) > 0.05 > p_value([5, 6, 8, 9])

@@ -1,13 +1,23 @@
 """Compare two groups by their ranks within strata: the probability of superiority and its interval."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
-from decisionstats._numerics.ranks.midranks import Ranked, centered, centered_ranks
+from decisionstats._numerics.ranks.midranks import Ranked, centered, centered_ranks, varies_within
 from decisionstats._numerics.student import t_margin, t_p_value
 
 # Permutations stand while their variance is short by no more than this: a 5% test then rejects 6.2%.
 TOLERATED_VARIANCE = 1.1
+
+
+class Superiority(NamedTuple):
+    """The estimate and its jackknife standard error, which is NaN if one player carries a whole group."""
+
+    estimate: float
+    error: float
+    df: float  # of the error: Welch's between players, and otherwise infinite
 
 
 def pair_weights(n: Floats | Ints, n1: Floats) -> Floats:
@@ -15,7 +25,7 @@ def pair_weights(n: Floats | Ints, n1: Floats) -> Floats:
     return n1 * (n - n1) / (n + 1)
 
 
-def superiority(data: Ranked) -> tuple[float, float]:
+def superiority(data: Ranked) -> Superiority:
     """1/2 + Σ (U − n₁n₀/2)/(n + 1) / Σ n₁n₀/(n + 1) over strata, and its jackknife standard error.
 
     The jackknife leaves out one player at a time, which changes each stratum by that player's pairs alone.
@@ -39,11 +49,17 @@ def superiority(data: Ranked) -> tuple[float, float]:
 
     estimate = float(np.clip(0.5 + score.sum() / weight.sum(), 0, 1))
     if weights.min() < 1e-6:  # one player carries a whole group
-        return estimate, np.nan
-    return estimate, float(np.sqrt((len(scores) - 1) * np.var(scores / weights)))
+        return Superiority(estimate, np.nan, np.nan)
+    left_out = scores / weights
+    error = float(np.sqrt((len(left_out) - 1) * np.var(left_out)))
+    if varies_within(data.groups, data.players).any() or error < 1e-12:
+        return Superiority(estimate, error, np.inf)
+    sides = np.bincount(data.players, in_group) > 0
+    squares = np.bincount(sides, (left_out - left_out.mean()) ** 2)
+    return Superiority(estimate, error, squares.sum() ** 2 / np.sum(squares**2 / (np.bincount(sides) - 1)))
 
 
-def least_p_value(estimate: float, error: float) -> float:
+def least_p_value(estimate: float, error: float, df: float) -> float:
     """The p of a score test of superiority θ = 1/2, whose variance there is error² / 4θ(1 − θ).
 
     Unlike permutations of ranks, it holds for large groups of any two spreads.
@@ -51,7 +67,7 @@ def least_p_value(estimate: float, error: float) -> float:
     if not error > 1e-12:
         return 0.0
     null_variance = error**2 / (4 * estimate * (1 - estimate)) / TOLERATED_VARIANCE
-    return float(t_p_value((estimate - 0.5) / np.sqrt(null_variance), np.inf))
+    return float(t_p_value((estimate - 0.5) / np.sqrt(null_variance), df))
 
 
 def superiority_interval(data: Ranked, estimate: float, error: float, level: float) -> tuple[float, float]:
