@@ -1,5 +1,6 @@
 import _thread
 import pickle
+import signal
 import threading
 from itertools import product
 
@@ -169,7 +170,11 @@ def test_ctrl_c_is_answered_while_kmeans_runs(monkeypatch):
         finished.set()
 
     monkeypatch.setattr("decisionstats.transport.clusters.kmeans", deaf_kmeans)
-    with pytest.raises(KeyboardInterrupt):
-        dst.wasserstein_clusters(np.eye(3), 2)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores Ctrl-C
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            dst.wasserstein_clusters(np.eye(3), 2)
+    finally:
+        signal.signal(signal.SIGINT, before)
     assert not finished.is_set()
     released.set()
