@@ -18,12 +18,18 @@ keeper <- function(formula, family, link, weights) function(kind, value) {
 weighted <- function(weights) transform(d, given = if (weights == "") 1 else d[[weights]])
 errors <- function(covariance) sqrt(diag(covariance))
 
-# CR2 is that of the weighted least squares problem that the last step of the fit solves.
+# CR2 is that of the weighted least squares problem that the last step of the fit solves. Under the log
+# link, the leverages are those of the problem with each user's weights times their own level.
 keep_cr2 <- function(put, fit) {
   root <- sqrt(weights(fit, "working"))
   x <- model.matrix(fit)[, !is.na(coef(fit))] * root
-  robust <- lm_robust(I(residuals(fit, "working") * root) ~ 0 + x, clusters = d$user, se_type = "CR2")
-  put("cr2", setNames(robust$std.error, colnames(x)))
+  e <- residuals(fit, "working") * root
+  total <- function(values) ave(values, d$user, FUN = sum)
+  level <- if (family(fit)$link == "log") 1 + total(e * root) / (total(root^2) + summary(fit)$dispersion) else 1
+  own <- x * sqrt(level)
+  robust <- lm_robust(I(e / sqrt(level)) ~ 0 + own, clusters = d$user, se_type = "CR2")
+  rebread <- solve(crossprod(x), crossprod(own))
+  put("cr2", errors(rebread %*% vcov(robust) %*% t(rebread)))
   put("df", setNames(robust$df, colnames(x)))
 }
 keep_fit <- function(put, fit) {

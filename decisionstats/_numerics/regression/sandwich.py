@@ -54,13 +54,12 @@ class Leverages:
             adjusted[clusters] += np.einsum("gr,grp->gp", gains * along, factors)
         return adjusted
 
-    def unseen_shares(self, contrasts: Floats) -> Floats:
-        """The share of each contrast's variance that lies along directions of a single cluster.
+    def unseen_directions(self) -> Floats:
+        """Orthonormal rows, along each of which a single cluster has all the information.
 
         The cluster's residuals sum to 0 along these, so a sandwich sees no variance there.
         """
-        directions = np.vstack([batch.factors[batch.inflations == 0] for batch in self.batches])
-        return np.sum((_unit_rows(contrasts) @ directions.T) ** 2, axis=1)
+        return np.vstack([batch.factors[batch.inflations == 0] for batch in self.batches])
 
     def df(self, contrasts: Floats) -> Floats:
         """Bell and McCaffrey's degrees of freedom for each row: (Σ_g Ω_gg)² / Σ_gh Ω_gh²."""

@@ -150,7 +150,8 @@ class BayesianFit(Regression):
         return Summary("\n".join(lines + [f"\nWarning: {note}" for note in self.notes]))
 
     def _coefficient_table(self, level: float) -> pd.DataFrame:
-        return _describe(self.parameters.coefficients, level).set_axis(self.terms).join(self.diagnostics)
+        table = _describe(self.parameters.coefficients, level).set_axis(self.terms)
+        return table.join(self.diagnostics).reset_index(drop=True)
 
     def _effect_tables(self, level: float) -> list[pd.DataFrame]:
         return [_describe(effects.reshape(len(effects), -1), level) for effects in self.parameters.effects]

@@ -123,7 +123,8 @@ def _average_slope(fit: Fit, name: str, new_groups: str) -> Floats:
 def marginal_effects(fit: Fit, new_groups: str, level: float) -> pd.DataFrame:
     """See `Regression.marginal_effects`."""
     labels, contrasts = [], []
-    for name in fixed_columns(fit):
+    own_terms = [term for term in fit.design.formula.fixed.terms if ":".join(term) not in fit._added_terms]
+    for name in fit.design.columns_of([label for term in own_terms for label in term]):
         values = levels_of(fit, name)
         if values is None and has_steps(fit, name):
             values = _quantiles(fit, name, [0, 1])

@@ -33,6 +33,7 @@ class Estimates:
     scale: Scale
     parts: list[tuple[Floats, Cells]]
 
+    @np.errstate(over="ignore", invalid="ignore")  # a separated fit's means can be infinite
     def table(self, sums: Any, level: float) -> pd.DataFrame:
         """Estimates and intervals for each row of `sums`, which weighs the cells; NaN if not estimable."""
         fit = self.fit

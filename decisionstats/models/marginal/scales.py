@@ -7,6 +7,7 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Floats
 from decisionstats.errors import DataError, Keyword
+from decisionstats.formula.syntax import Node
 from decisionstats.models.marginal.protocol import Fit
 
 LINK_UNITS = {
@@ -60,6 +61,17 @@ def _transform(fit: Fit) -> str | None:
     return node.value if is_known and fit.family.link == "identity" else None
 
 
+def _without_shift(node: Node) -> tuple[Node, float]:
+    """The y and the c of y + c, c + y or y − c; anything else has a c of 0."""
+    if node.operators in (("+",), ("-",)):
+        first, second = node.children
+        if second.kind == "number":
+            return first, float(node.operators[0] + second.value)
+        if first.kind == "number" and node.operators == ("+",):
+            return second, float(first.value)
+    return node, 0.0
+
+
 def mean_name(fit: Fit) -> str:
     """What the model predicts."""
     return {"binomial": "probability", "ordinal": "mean category"}.get(fit.family.name, "mean")
@@ -74,9 +86,10 @@ def link_scale(fit: Fit) -> Scale:
 def response_scale(fit: Fit) -> Scale:
     """The scale of the data: the link is undone, or else a transform written around the response."""
     if transform := _transform(fit):
-        quantity = "geometric mean" if transform in _LOGARITHMS else "back-transformed mean"
         value, slope = _INVERSES[transform]
-        return Scale(value, slope, quantity, fit.frame.formula.response.children[0].label)
+        outcome, shift = _without_shift(fit.frame.formula.response.children[0])
+        quantity = "geometric mean" if transform in _LOGARITHMS and not shift else "back-transformed mean"
+        return Scale(lambda eta: value(eta) - shift, slope, quantity, outcome.label)
     if fit.family.link == "identity":
         return link_scale(fit)
     return Scale(fit.family.mean, fit.family.slope, mean_name(fit), fit._outcome())
@@ -86,7 +99,8 @@ def ratio_scale(fit: Fit) -> Scale:
     """What turns a difference of logarithms into a ratio."""
     transform = _transform(fit)
     if transform in _LOGARITHMS:
-        return response_scale(fit)._replace(quantity="ratio of geometric means")
+        outcome = fit.frame.formula.response.children[0].label
+        return Scale(*_LOGARITHMS[transform], "ratio of geometric means", outcome)
     if fit.family.link not in ("logit", "log"):
         raise DataError(
             "Ratios need a logit or log link, or a response such as log(y). For differences, pass ",

@@ -68,19 +68,6 @@ class MixedFit(LikelihoodFit):
         """The prepared design, whose `estimate(y)` fits another response to the same rows."""
         return MixedModel(self._problem(), reml=self.reml, tests=self.tests)
 
-    def _problem(self) -> Problem:
-        return Problem(
-            frame=self.frame,
-            design=self.design,
-            matrices=self._own_matrices(),
-            is_estimable=self.is_estimable,
-            family=self.family,
-            y=self.response,
-            trials=self.trials,
-            weights=self.weights,
-            event=self.event,
-        )
-
     @cached_property
     def _variances(self) -> _Variances:
         """Nakagawa and Schielzeth's, with the mean of z'Σz over the rows where there are slopes."""

@@ -87,7 +87,9 @@ class Regression(FittedModel):
             The probability of the intervals.
         """
         require_level(level)
-        table = self._coefficient_table(level).set_axis(self.terms).reindex(self.design.names)
+        table = self._coefficient_table(level)
+        if not self.is_estimable.all():
+            table = table.set_axis(np.flatnonzero(self.is_estimable)).reindex(range(len(self.is_estimable)))
         if odds_ratios:
             if self.family.link != "logit":
                 raise DataError(f"Odds ratios need the logit link, and this model's is {self.family.link}.")
@@ -95,7 +97,8 @@ class Regression(FittedModel):
                 table[["estimate", "conf_low", "conf_high"]] = np.exp(
                     table[["estimate", "conf_low", "conf_high"]]
                 )
-        return table.rename_axis("term").reset_index()
+        table.insert(0, "term", list(self.design.names))
+        return table
 
     def group_effects(self, *, level: float = 0.95) -> pd.DataFrame:
         """How far each level of each group lies from the coefficients, like lme4's `ranef`."""
@@ -361,7 +364,7 @@ class Regression(FittedModel):
         name = self.frame.formula.response.label
         if self.event is None:
             return name
-        return self.event if name == "pareto" else f"{name} = {self.event}"
+        return self.event if name in ("pareto", "pareto_cell") else f"{name} = {self.event}"
 
     def _named_groups(self, as_new: bool | str | Sequence[str]) -> list[Group]:
         if isinstance(as_new, bool):

@@ -3,24 +3,21 @@
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.linalg import lapack
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.compiled import announce_compilation
-from decisionstats._numerics.regression.newton import triangle
-from decisionstats._numerics.regression.sandwich import find_leverages
 from decisionstats.errors import DataError, Keyword, Note, require_choice, warn
 from decisionstats.formula import model_frame
 from decisionstats.models.families.distributions import find_family
 from decisionstats.models.families.ordinal import Ordinal
 from decisionstats.models.families.responses import weight_columns
-from decisionstats.models.regression.clustering import BellMcCaffrey, cluster_column
+from decisionstats.models.regression.clustering import cluster_column
+from decisionstats.models.regression.covariance import standard_errors
 from decisionstats.models.regression.estimation import Estimates, estimate, for_known_shape
-from decisionstats.models.regression.inference import INFERENCES, Inference, Wald
+from decisionstats.models.regression.inference import INFERENCES
 from decisionstats.models.regression.likelihood import LikelihoodFit
 from decisionstats.models.regression.parameters import Parameters
 from decisionstats.models.regression.problem import Problem, listed, require_variation, set_up, shape_notes
@@ -130,7 +127,7 @@ def glm(
         problem.family, problem.y, problem.weights, problem.matrices.fixed, problem.matrices.offset
     )
     is_infinite, failures = _failures(problem, found)
-    errors = _errors(problem, found, clusters, inference)
+    errors = standard_errors(problem, found, clusters, inference)
     is_single = errors.is_single & ~is_infinite
     notes = problem.alias_notes() + failures + shape_notes(found.family)
     if is_single.any():
@@ -155,6 +152,7 @@ def glm(
         dispersion=errors.dispersion,
         cluster=column,
         unclustered_covariance=errors.unclustered[:width, :width],
+        unseen_covariance=errors.unseen,
         shape_covariance=errors.covariance if isinstance(found.family, Ordinal) else None,
     )
 
@@ -166,7 +164,7 @@ def refitted_p_value(problem: Problem, clusters: Ints | None, inference: str, co
     is_infinite, failures = _failures(problem, found)
     if failures and not is_infinite.any():
         return np.nan
-    errors, width = _errors(problem, found, clusters, inference), len(found.coefficients)
+    errors, width = standard_errors(problem, found, clusters, inference), len(found.coefficients)
     if contrasts[:, is_infinite | errors.is_single].any():
         return np.nan
     return errors.inference.joint(contrasts, found.coefficients, errors.covariance[:width, :width]).p_value
@@ -183,43 +181,6 @@ def _failures(problem: Problem, found: Estimates) -> tuple[Bools, list[Note]]:
         message = "The fit did not converge. Look for extreme values, or use fewer terms."
         notes = [Note(message, kind="not_converged")]
     return is_infinite, notes
-
-
-class _Errors(NamedTuple):
-    covariance: Floats
-    unclustered: Floats
-    dispersion: float
-    inference: Inference
-    is_single: Bools  # the coefficients that rest on one cluster
-
-
-def _errors(problem: Problem, found: Estimates, clusters: Ints | None, inference: str) -> _Errors:
-    """The covariance of the estimates: φ(X'WX)⁻¹, or with clusters a sandwich."""
-    transform = lapack.dtrtri(triangle(found.x, found.information))[0]
-    n_rows, width = problem.matrices.fixed.shape
-    residual_df = max(n_rows - len(transform), 1)
-    dispersion, df = 1.0, np.inf
-    if problem.family.has_dispersion:
-        dispersion, df = float(np.sum(found.slopes**2 / found.information) / residual_df), residual_df
-    plain = dispersion * (transform @ transform.T)
-    if clusters is None:
-        return _Errors(plain, plain, dispersion, Wald(df), np.zeros(width, dtype=bool))
-
-    clusters, count = clusters[found.rows], int(clusters.max()) + 1
-    white = found.x @ transform  # in these coordinates the information is the identity
-    by_cluster = sparse.csc_array((found.slopes, clusters, np.arange(len(clusters) + 1)))
-    scores = by_cluster @ white
-    white *= np.sqrt(found.information)[:, None]
-    leverages = find_leverages(white, clusters)
-    is_single = leverages.unseen_shares(transform[:width]) > 1e-6
-    tests: Inference
-    if inference == "wald":
-        scores *= np.sqrt(count / (count - 1) * (n_rows - 1) / residual_df)
-        tests = Wald(count - 1)
-    else:
-        scores, tests = leverages.adjust(scores), BellMcCaffrey(leverages, transform[:width])
-    influence = scores @ transform.T
-    return _Errors(influence.T @ influence, plain, dispersion, tests, is_single)
 
 
 def _loglik(problem: Problem, found: Estimates) -> float:

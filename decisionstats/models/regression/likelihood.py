@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import linalg
 
 from decisionstats._numerics.arrays import Bools, Floats
 from decisionstats.dataset.frames import as_frame
@@ -18,7 +19,14 @@ from decisionstats.models.families.ordinal import Ordinal
 from decisionstats.models.regression.fitted import NEW_GROUPS, Regression
 from decisionstats.models.regression.inference import Inference, JointTest, t_table
 from decisionstats.models.regression.parameters import spread_table, spreads
+from decisionstats.models.regression.problem import Problem, listed
 from decisionstats.results import Summary, format_number, format_p, format_table, result
+
+# A clustered error that misses this share of the variance is 5% too small. It lets an average over ten or
+# more players keep its error when one of them has a dummy of their own.
+MOST_UNSEEN = 0.1
+# Of the estimates' correlations. A combination's variance has a relative error of about 1e-16 over it.
+LEAST_EIGENVALUE = 1e-13
 
 
 @result
@@ -44,6 +52,7 @@ class LikelihoodFit(Regression):
     singular: bool = False
     cluster: str | None = None
     unclustered_covariance: Floats | None = None
+    unseen_covariance: Floats | None = None  # the part of it that rests on single clusters
     shape_covariance: Floats | None = None  # of the coefficients and then the family's `shape`
 
     @property
@@ -84,7 +93,7 @@ class LikelihoodFit(Regression):
         gradients[:, 0] = -1
         gradients[:, len(self.terms) :] = family.from_gaps * np.diff(family.thresholds)
         cuts = np.array(family.thresholds) - self.parameters.coefficients[0, 0]
-        table = self._test_each(gradients, level, cuts).drop(columns=["statistic", "p_value"])
+        table = self._t_table(gradients, level, cuts).drop(columns=["statistic", "p_value"])
         table.insert(0, "term", [f"{low}|{high}" for low, high in pairwise(family.levels)])
         return table
 
@@ -119,10 +128,25 @@ class LikelihoodFit(Regression):
         if self.design.groups:
             lines += ["", "Group effects:", format_table(self.group_sds()[["term", "estimate"]])]
         clustered = f"standard errors clustered by {self.cluster}; " if self.cluster else ""
-        lines += ["", f"Coefficients ({clustered}{self.inference.name}; 95% intervals):", _shown(self.tidy())]
+        tests = "z tests" if self.df == np.inf else self.inference.name
+        lines += ["", f"Coefficients ({clustered}{tests}; 95% intervals):", _shown(self.tidy())]
         if isinstance(self.family, Ordinal):
             lines += ["", "Thresholds:", _shown(self.thresholds())]
         return Summary("\n".join(lines + [f"\nWarning: {note}" for note in self.notes]))
+
+    def _problem(self) -> Problem:
+        """The checked arrays of the fitted rows, for fitting them again."""
+        return Problem(
+            frame=self.frame,
+            design=self.design,
+            matrices=self._own_matrices(),
+            is_estimable=self.is_estimable,
+            family=self.family,
+            y=self.response,
+            trials=self.trials,
+            weights=self.weights,
+            event=self.event,
+        )
 
     def _title(self) -> str:
         """The summary's first line."""
@@ -148,8 +172,12 @@ class LikelihoodFit(Regression):
 
         For the delta method, `contrasts` are the gradients of `values`, and may go on to the family's shape.
         """
+        self._require_precision()
         if values is None:
             values = contrasts @ self.parameters.coefficients[0]
+        return self._t_table(contrasts, level, values)
+
+    def _t_table(self, contrasts: Floats, level: float, values: Floats) -> pd.DataFrame:
         covariance = self.covariance if contrasts.shape[1] == len(self.covariance) else self.shape_covariance
         of_terms = contrasts[:, : len(self.covariance)]
         errors = np.full(len(values), np.nan)
@@ -157,6 +185,23 @@ class LikelihoodFit(Regression):
             errors = np.sqrt(np.sum(contrasts @ covariance * contrasts, axis=1).clip(0))
         errors[self._lacks_error(of_terms)] = np.nan
         return t_table(values, errors, self.inference.df(of_terms), level)
+
+    def _require_precision(self) -> None:
+        """Refuse to combine coefficients whose variances would cancel to rounding error."""
+        if self._collinear_terms:
+            raise DataError(
+                f"{listed(self._collinear_terms)} are so nearly collinear that rounding would spoil this "
+                "result. Centre any predictor that lies far from 0, such as a timestamp: scale(x)."
+            )
+
+    @cached_property
+    def _collinear_terms(self) -> list[str]:
+        plain = self.covariance if self.unclustered_covariance is None else self.unclustered_covariance
+        if not (self.converged and plain.size and (np.diag(plain) > 0).all()):
+            return []
+        errors = np.sqrt(np.diag(plain))
+        values, vectors = linalg.eigh(plain / errors / errors[:, None], subset_by_index=(0, 0))
+        return list(compress(self.terms, abs(vectors[:, 0]) > 0.01)) if values[0] < LEAST_EIGENVALUE else []
 
     def _test_jointly(self, contrasts: Floats) -> JointTest:
         """The test that all the rows of `contrasts`, which are linearly independent, are 0."""
@@ -178,6 +223,7 @@ class LikelihoodFit(Regression):
     def _effect_tables(self, level: float) -> list[pd.DataFrame]:
         return []
 
+    @np.errstate(over="ignore", invalid="ignore")  # a separated fit's means can be infinite
     def _average(self, matrices: Matrices, weights: Floats, new_groups: str) -> Floats:
         """The value, then its gradient in the coefficients for the delta method."""
         eta = self.parameters.predictor(matrices)
@@ -189,16 +235,16 @@ class LikelihoodFit(Regression):
         return sums / len(weights)
 
     def _lacks_error(self, gradients: Floats) -> Bools:
-        """Whether each quantity owes most of its variance to coefficients that have no standard error."""
+        """Whether each quantity needs an infinite coefficient, or leans on what one cluster alone informs."""
         if not self.is_untestable.any():
             return np.full(len(gradients), not self.converged)
-        if not self.converged or self.unclustered_covariance is None:
+        if not self.converged or self.unseen_covariance is None:
             return gradients[:, self.is_untestable].any(axis=1)
-        plain, lacking = self.unclustered_covariance, self.is_untestable
-        # The part that would remain if the other coefficients were known.
-        information = np.linalg.inv(plain)[np.ix_(lacking, lacking)]
-        own = np.sum(gradients[:, lacking] * np.linalg.solve(information, gradients[:, lacking].T).T, axis=1)
-        return own > np.sum(gradients @ plain * gradients, axis=1) / 2
+        unseen, total = (
+            np.sum(gradients @ part * gradients, axis=1)
+            for part in (self.unseen_covariance, self.unclustered_covariance)
+        )
+        return unseen > MOST_UNSEEN * total
 
     def _infer(self, averages: Floats, level: float, is_mean: bool) -> pd.DataFrame:
         table = self._test_each(averages[:, 1:], level, averages[:, 0])

@@ -178,6 +178,7 @@ def tests_of_terms(fit: LikelihoodFit, kind: int) -> TermTests:
     """See `anova`."""
     if not fit.design.formula.fixed.terms:
         raise DataError("This model has no term to test. To compare models, pass two or more.")
+    fit._require_precision()
     rows = []
     for term, hypothesis in term_hypotheses(fit, kind).items():
         test = fit._test_jointly(hypothesis) if len(hypothesis) else JointTest(np.nan, 0, np.nan, np.nan)

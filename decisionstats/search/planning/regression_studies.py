@@ -144,18 +144,8 @@ def regression_studies(
         raise DataError(
             "With weights= a row stands for several, which cannot be simulated. Repeat the rows instead."
         )
-    matrices = fit._own_matrices()
-    pilot = Problem(
-        frame=fit.frame,
-        design=fit.design,
-        matrices=matrices,
-        is_estimable=fit.is_estimable,
-        family=fit.family,
-        y=fit.response,
-        trials=fit.trials,
-        weights=fit.weights,
-        event=fit.event,
-    )
+    pilot = fit._problem()
+    matrices = pilot.matrices
     players, tested = _players(fit, user), np.array([fit.terms.index(name) for name in names])
     rows, sizes = np.argsort(players, kind="stable"), np.bincount(players)
     if (values := most_players * sizes.mean() * (matrices.fixed.shape[1] + 4)) > MAX_VALUES:

@@ -155,3 +155,24 @@ def test_plots_show_the_tables():
 def test_bad_requests(of, settings, message):
     with pytest.raises(dst.DataError, match=message):
         model("lm").contrasts(of, **settings)
+
+
+@pytest.mark.parametrize("response", ["log(y + 1)", "log(1 + y)", "log1p(y)"])
+def test_a_constant_inside_the_logarithm_is_undone_too(response):
+    table = pd.DataFrame({"group": [*"aabb"], "y": [0, 3, 2, 11]})
+    means = dst.glm(f"{response} ~ group", table, family="gaussian").means("group", scale="response")
+    assert means.quantity == "Back-transformed mean of y"
+    assert means.tidy()["estimate"].tolist() == pytest.approx([np.sqrt(1 * 4) - 1, np.sqrt(3 * 12) - 1])
+
+
+def test_results_that_rounding_would_spoil_are_refused():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"group": [*"ab"] * 30, "x": rng.normal(size=60), "y": rng.normal(size=60)})
+    near, far, too_far = (
+        dst.glm("y ~ group * x", table.assign(x=table["x"] + shift), family="gaussian")
+        for shift in (0, 1e5, 1e8)
+    )
+    pd.testing.assert_frame_equal(near.means("group").tidy(), far.means("group").tidy(), rtol=1e-4)
+    for call in (lambda: too_far.means("group"), lambda: too_far.curve("group"), lambda: dst.anova(too_far)):
+        with pytest.raises(dst.DataError, match=r"rounding.*scale\(x\)"):
+            call()

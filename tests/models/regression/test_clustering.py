@@ -133,3 +133,22 @@ def test_repeated_trials_are_refused_and_independent_rows_are_not():
     one_row_each = table.assign(subject=table.index)
     for independent in (one_row_each, table.assign(subject="a"), table.assign(trial=table.index)):
         assert dst.glm("y ~ x", independent).cluster is None
+
+
+def test_under_the_log_link_a_player_with_high_counts_has_high_leverage():
+    # One player has 9 tenths of the counts, so the ratio of the conditions is nearly theirs alone.
+    counts = np.array([[900, 990], *np.random.default_rng(0).poisson(11, (9, 2))])
+    table = pd.DataFrame({"user": np.repeat(range(10), 2), "late": [0, 1] * 10, "y": counts.ravel()})
+    found = dst.glm("y ~ late", table, family="poisson").tidy().iloc[1]
+    shares, totals = counts / counts.sum(axis=0), counts.sum(axis=1)
+    leverages = totals / totals.sum()
+    variance = np.sum((shares[:, 1] - shares[:, 0]) ** 2 / (1 - leverages))
+    assert found.std_error == pytest.approx(np.sqrt(variance), rel=0.05)
+    assert found.df < 9
+
+
+@pytest.mark.filterwarnings("ignore:No clustered")
+def test_a_mean_has_no_error_if_players_own_dummies_hide_how_they_differ():
+    fit = dst.glm("measure ~ user + mood", SIMULATED, family="gaussian")
+    assert fit.means("mood").tidy()["std_error"].isna().all()
+    assert fit.contrasts("mood").tidy()["std_error"].notna().all()
