@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from decisionstats.errors import DataError
-from decisionstats.games.rules import Columns, Move, Rules, chance
+from decisionstats.games.rules import Columns, GameRules, Move, chance
 
 MOST_TILES_A_SIDE = 30
 USUAL_SIZE, USUAL_LENGTH_SCALE = (8, 8), 2.0
@@ -27,7 +27,7 @@ class TileClick(Move):
     y: int = Field(ge=0)
 
 
-class BoardGame(Rules):
+class BoardGame(GameRules):
     """Earn points by clicking tiles, new ones or the same again."""
 
     move_type = TileClick

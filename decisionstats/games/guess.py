@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from decisionstats.errors import DataError
-from decisionstats.games.rules import Columns, Move, Rules, chance
+from decisionstats.games.rules import Columns, GameRules, Move, chance
 
 MOST_QUESTIONS_A_ROUND = 2000
 
@@ -19,7 +19,7 @@ class Ask(Move):
     question: Literal["bigger", "equal"]
 
 
-class Guess(Rules):
+class Guess(GameRules):
     """Find a hidden whole number by asking whether it is bigger than, or equal to, a guess."""
 
     move_type = Ask

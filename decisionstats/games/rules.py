@@ -57,7 +57,7 @@ class Question(Checked):
     choices: list[Label] = []
 
 
-class Rules(Checked, ABC):
+class GameRules(Checked, ABC):
     """A study's settings, with the rules that follow from them."""
 
     move_type: ClassVar[type[Move]]

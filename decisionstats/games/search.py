@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 
 from decisionstats.dataset.functions import BENCHMARK_NAMES, benchmark
 from decisionstats.errors import DataError, require_choice
-from decisionstats.games.rules import Columns, Move, Rules, chance
+from decisionstats.games.rules import Columns, GameRules, Move, chance
 
 Unit = Annotated[float, Field(ge=0, le=1)]
 
@@ -19,7 +19,7 @@ class Shot(Move):
     field_y: Unit
 
 
-class Search(Rules):
+class Search(GameRules):
     """Find the highest score of a hidden function within a budget of clicks."""
 
     move_type = Shot

@@ -20,9 +20,9 @@ from starlette.routing import Route
 
 from decisionstats.dataset.reading.study_database import STUDY_SUFFIXES
 from decisionstats.errors import DataError
-from decisionstats.games.rules import Arrival, Rules, first_problem
+from decisionstats.games.rules import Arrival, GameRules, first_problem
 from decisionstats.games.storage import Committer, Progress, open_study, progress_of
-from decisionstats.games.study import Study
+from decisionstats.games.study import RunningStudy
 
 LARGEST_BODY = 65_536
 USUAL_HOST, USUAL_PORT = "127.0.0.1", 8000
@@ -60,7 +60,7 @@ def serve(
         connection, game = open_study(path, kind, given)
         with closing(connection):
             connection.execute("UPDATE study SET host = ?, port = ?", (host, port))
-            study = Study(connection, game)
+            study = RunningStudy(connection, game)
             for own in study.games.values():
                 own.deal()  # the first player should not wait for imports
             config = uvicorn.Config(
@@ -98,7 +98,7 @@ def _url(host: str, port: int | None) -> str:
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
-def _status(path: Path, game: Rules, progress: Progress | None, url: str) -> str:
+def _status(path: Path, game: GameRules, progress: Progress | None, url: str) -> str:
     """Whether the study is new or resumed, and what may surprise the person who started it."""
     if progress is None:
         lines = [f"This is a NEW study: there was none in {path.resolve()}."]
@@ -120,7 +120,7 @@ def _status(path: Path, game: Rules, progress: Progress | None, url: str) -> str
     return "\n".join(lines)
 
 
-def create_app(study: Study) -> Starlette:
+def create_app(study: RunningStudy) -> Starlette:
     """The page and its four calls."""
     committer = Committer(study.connection)
 

@@ -21,11 +21,11 @@ from decisionstats.dataset.reading.study_database import (
 from decisionstats.errors import DataError
 from decisionstats.games.board import BoardGame
 from decisionstats.games.guess import Guess
-from decisionstats.games.rules import Rules, first_problem
+from decisionstats.games.rules import GameRules, first_problem
 from decisionstats.games.search import Search
 
 T = TypeVar("T")
-GAMES: dict[str, type[Rules]] = {"search": Search, "guess": Guess, "board": BoardGame}
+GAMES: dict[str, type[GameRules]] = {"search": Search, "guess": Guess, "board": BoardGame}
 
 
 class Progress(NamedTuple):
@@ -47,7 +47,7 @@ def progress_of(path: Path) -> Progress | None:
     return Progress(*address, *players)
 
 
-def open_study(path: Path, kind: str, given: dict[str, Any]) -> tuple[sqlite3.Connection, Rules]:
+def open_study(path: Path, kind: str, given: dict[str, Any]) -> tuple[sqlite3.Connection, GameRules]:
     """Create a study from the settings given, or resume the stored one if they do not contradict it."""
     if path.suffix.lower() not in STUDY_SUFFIXES:
         raise DataError(f"Name the study {path.stem}.sqlite: read_decisions knows a study by its suffix.")
@@ -64,7 +64,9 @@ def open_study(path: Path, kind: str, given: dict[str, Any]) -> tuple[sqlite3.Co
         raise DataError(f"{path} cannot be used for a study: {error}.") from error
 
 
-def _create_or_resume(connection: sqlite3.Connection, path: Path, kind: str, given: dict[str, Any]) -> Rules:
+def _create_or_resume(
+    connection: sqlite3.Connection, path: Path, kind: str, given: dict[str, Any]
+) -> GameRules:
     connection.row_factory = sqlite3.Row
     # The default journal is kept: with a write-ahead log, a copy of the file alone would lack recent play.
     connection.execute("PRAGMA synchronous = EXTRA")
@@ -83,7 +85,7 @@ def _create_or_resume(connection: sqlite3.Connection, path: Path, kind: str, giv
         return game
 
 
-def _resumed(stored: dict[str, Any], path: Path, kind: str, given: dict[str, Any]) -> Rules:
+def _resumed(stored: dict[str, Any], path: Path, kind: str, given: dict[str, Any]) -> GameRules:
     if stored["game"] != kind:
         raise DataError(f"{path} holds a study of the {stored['game']} game; use another --db.")
     before, game = (_checked(kind, settings) for settings in (stored, stored | given))
@@ -97,7 +99,7 @@ def _resumed(stored: dict[str, Any], path: Path, kind: str, given: dict[str, Any
     return game
 
 
-def _checked(kind: str, settings: dict[str, Any]) -> Rules:
+def _checked(kind: str, settings: dict[str, Any]) -> GameRules:
     try:
         return GAMES[kind].model_validate(settings)
     except ValidationError as error:

@@ -14,7 +14,7 @@ from typing import Any
 from starlette.exceptions import HTTPException
 
 from decisionstats.errors import DataError
-from decisionstats.games.rules import Arrival, Columns, Move, Rules, chance
+from decisionstats.games.rules import Arrival, Columns, GameRules, Move, chance
 
 # Consonants only: a code spells no word, and no spreadsheet takes it for a number.
 CODE_LETTERS = "BCDFGHJKLMNPQRSTVWXZ"
@@ -23,14 +23,14 @@ MOST_RETURNS = 3
 
 
 @dataclass(frozen=True)
-class Study:
+class RunningStudy:
     """A running study. A player is known by a secret key, since others may know their participant id."""
 
     connection: sqlite3.Connection
-    game: Rules
+    game: GameRules
 
     @cached_property
-    def games(self) -> dict[str | None, Rules]:
+    def games(self) -> dict[str | None, GameRules]:
         """The game of each condition."""
         return self.game.by_condition()
 

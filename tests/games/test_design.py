@@ -11,7 +11,7 @@ from decisionstats.games.board import BoardGame
 from decisionstats.games.board_files import read_boards
 from decisionstats.games.rules import Arrival
 from decisionstats.games.storage import open_study
-from decisionstats.games.study import Study
+from decisionstats.games.study import RunningStudy
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def study_of(db):
     opened = []
 
     def open_one(game, **settings):
-        opened.append(Study(*open_study(db, game, settings)))
+        opened.append(RunningStudy(*open_study(db, game, settings)))
         opened[-1].connection.execute("PRAGMA synchronous = OFF")
         return opened[-1]
 

@@ -18,7 +18,7 @@ from decisionstats.cli import main
 from decisionstats.games.guess import Guess
 from decisionstats.games.rules import Arrival
 from decisionstats.games.storage import Committer, open_study
-from decisionstats.games.study import Study
+from decisionstats.games.study import RunningStudy
 
 
 def execute(db, script):
@@ -73,10 +73,10 @@ def test_a_study_of_format_1_is_played_on(tmp_path, game, choice):
     with closing(connection):
         xr.testing.assert_identical(dst.read_decisions(db), before)
         move = rules.move_type(round=1, iteration=3, response_time=1, **choice)
-        assert Study(connection, rules).decide("1", move)["completion_code"] == before["completion_code"].sel(
-            user="NA"
-        )
-        Study(connection, rules).start("new", Arrival())
+        assert RunningStudy(connection, rules).decide("1", move)["completion_code"] == before[
+            "completion_code"
+        ].sel(user="NA")
+        RunningStudy(connection, rules).start("new", Arrival())
     assert rules.welcome()["link"] == {
         "parameters": ("participant", "PROLIFIC_PID", "workerId"),
         "exact": True,
@@ -98,7 +98,7 @@ def test_format_2_is_read_and_resumed(tmp_path, game):
     assert set(ds["condition"].values) == {"a", "b"}
     connection, rules = open_study(db, game, {})
     with closing(connection):
-        assert Study(connection, rules).view("0")["return_url"] == "https://lab.example/007"
+        assert RunningStudy(connection, rules).view("0")["return_url"] == "https://lab.example/007"
 
 
 def test_a_restart_says_what_it_found_and_keeps_its_address(tmp_path):
