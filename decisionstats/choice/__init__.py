@@ -1,6 +1,6 @@
 """Softmax choice models by formula: which rule produced each choice, and how players differ in it."""
 
-from decisionstats.choice.comparison import ModelComparison, compare_models
+from decisionstats.choice.comparison import ChoiceComparison, compare_models
 from decisionstats.choice.learners import DeltaRule, GaussianProcess, MeanTracker, OwnLearner
 from decisionstats.choice.model import choice_model
 from decisionstats.choice.parameters import Parameter
@@ -9,12 +9,12 @@ from decisionstats.choice.results import ChoiceFit, Population
 from decisionstats.choice.validation import ChoiceValidation
 
 __all__ = [
+    "ChoiceComparison",
     "ChoiceFit",
     "ChoiceValidation",
     "DeltaRule",
     "GaussianProcess",
     "MeanTracker",
-    "ModelComparison",
     "OwnLearner",
     "Parameter",
     "Population",

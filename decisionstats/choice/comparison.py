@@ -17,7 +17,7 @@ from decisionstats.results import Result, Summary, counted, format_table, result
 
 
 @result
-class ModelComparison(Result):
+class ChoiceComparison(Result):
     """The result of `compare_models`, on the decisions that all the models cover.
 
     Attributes
@@ -116,7 +116,7 @@ def compare_models(
     rng: Seed = None,
     workers: int | None = None,
     executor: Any = None,
-) -> ModelComparison:
+) -> ChoiceComparison:
     """Cross-validate choice models, and compare them on the decisions that they all cover.
 
     Parameters
@@ -132,7 +132,7 @@ def compare_models(
 
     Returns
     -------
-    decisionstats.choice.ModelComparison
+    decisionstats.choice.ChoiceComparison
 
     Examples
     --------
@@ -173,4 +173,4 @@ def compare_models(
         pd.DataFrame({name: own[column] for name, own in players.items()}).rename_axis(columns="model")
         for column in ("loss", "pseudo_r2")
     )
-    return ModelComparison(validations, losses, pseudo_r2, len(shared))
+    return ChoiceComparison(validations, losses, pseudo_r2, len(shared))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from decisionstats.choice import ChoiceFit, ChoiceValidation, ModelComparison, compare_models
+from decisionstats.choice import ChoiceComparison, ChoiceFit, ChoiceValidation, compare_models
 from decisionstats.choice.batches import Workers
 from decisionstats.errors import Note, require_level
 from decisionstats.results import Result, Summary, counted, format_table, result
@@ -31,7 +31,7 @@ class ModelRecovery(Result):
         The warnings that it gave.
     """
 
-    comparisons: dict[str, ModelComparison]
+    comparisons: dict[str, ChoiceComparison]
     games: str
     notes: tuple[Note, ...]
 
