@@ -67,19 +67,18 @@ def plot_parameters(
             _hide_far_ratios(panel, players[name], own["estimate"])
         places = [cells.index(cell) for cell in labels(own)]
         panel.plot(places, own["estimate"], "o", color=BLACK, markersize=4)
-        # An unbounded interval runs off the panel.
-        is_bounded = np.isfinite(own["conf_low"]) | own["conf_low"].isna()
-        bottom, top = panel.get_ylim()
-        panel.vlines(
-            places,
-            own["conf_low"].where(is_bounded, bottom),
-            own["conf_high"].where(is_bounded, top),
-            color=BLACK,
-        )
+        is_unbounded, heights = np.isinf(own["conf_low"]), own[["conf_low", "conf_high"]].to_numpy()
+        for place, runs_off, (low, high) in zip(places, is_unbounded, heights, strict=True):
+            if runs_off:
+                panel.axvline(place, color=BLACK, linestyle=":", linewidth=1)
+            else:
+                panel.vlines(place, low, high, color=BLACK)
         panel.set_xticks(range(len(cells)), cells, fontsize=8)
         panel.set_xlim(-0.6, len(cells) - 0.4)
         panel.set_title(TITLES.get(name, plain(name)), fontsize=10)
-    figure.supxlabel("Dots: players. Black: the median player, with a 95% interval.", fontsize=9, color=GREY)
+    key = "Dots: players. Black: the median player, with a 95% interval"
+    key += ", dotted if unbounded." if np.isinf(groups["conf_low"]).any() else "."
+    figure.supxlabel(key, fontsize=9, color=GREY)
     return figure
 
 
@@ -164,7 +163,8 @@ def _draw_field(panel: Axes, table: pd.DataFrame, name: str, axes: list[str], cl
         grid = table.pivot_table(name, up, across)
         shades: Any = panel.pcolormesh(grid.columns, grid.index, grid, cmap=COLORMAP, shading="nearest")
     else:
-        shades = panel.scatter(table[across], table[up], c=table[name], s=12, cmap=COLORMAP, linewidths=0)
+        size = min(30_000 / len(table), 60)  # about as large as leaves no gaps
+        shades = panel.scatter(table[across], table[up], c=table[name], s=size, cmap=COLORMAP, linewidths=0)
     panel.figure.colorbar(shades, ax=panel, shrink=0.8).ax.tick_params(labelsize=8)
     panel.scatter(*clicks[:-1].T, s=18, color="white", edgecolors=BLACK, linewidths=0.6)
     panel.scatter(*clicks[-1], s=70, marker="X", color=VERMILION, edgecolors="white", linewidths=0.8)
