@@ -67,8 +67,8 @@ def usual_loss(logs, games):
     return loss
 
 
-def script(sampled=3):
-    """Differential evolution at SciPy's defaults, on one fold of a few players, scaled up to the study."""
+def script(sampled=1):
+    """Differential evolution at SciPy's defaults, on one fold of a sample of players, scaled up to the study."""
     rows = person_contexts()
     users, ds = rows["user"].unique(), simulated.read(rows)
     validated(MODELS[0], ds.isel(user=[0, 1]), "none")
@@ -100,22 +100,24 @@ def mlogit(players=20):
     compare(f"Conditional logit, {len(later):,} decisions of 64 options", ours, "mlogit", theirs)
 
 
-def growth():
+def growth(games=2):
+    """Partial pooling of GP-UCB, in games of 20 clicks."""
     rng = np.random.default_rng(0)
     tables = [
-        simulated.play_boards(simulated.draw_players(simulated.ON_BOARDS, 100, rng), rng, 9)
+        simulated.play_boards(simulated.draw_players(simulated.ON_BOARDS, 100, rng), rng, games)
         for _ in range(10)
     ]
+    settings = {"learner": dst.GaussianProcess(), "score_range": (0, 100)}
+    dst.choice_model(simulated.BOARD_FORMULA, simulated.read(tables[0]).isel(user=[0, 1]), **settings)
     for players in (100, 1_000, 10_000):
         parts = [tables[part % 10] for part in range(players // 100)]
         ds = simulated.read(
             pd.concat(own.assign(user=f"{part}" + own["user"]) for part, own in enumerate(parts))
         )
-        start = time.perf_counter()
-        dst.choice_model(simulated.BOARD_FORMULA, ds, learner=dst.GaussianProcess(), score_range=(0, 100))
-        print(
-            f"{players:,} players: {time.perf_counter() - start:.1f} s, {peak_megabytes():.0f} MB", flush=True
-        )
+        wall, cpu = time.perf_counter(), time.process_time()
+        dst.choice_model(simulated.BOARD_FORMULA, ds, **settings)
+        took = f"{time.perf_counter() - wall:.1f} s, {time.process_time() - cpu:.1f} s of CPU"
+        print(f"{players:,} players: {took}, {peak_megabytes():.0f} MB", flush=True)
 
 
 if __name__ == "__main__":

@@ -68,7 +68,9 @@ class Means:
         estimates, bread = self.estimates, self.estimates.bread
         meat = information = np.linalg.inv(bread)
         if self.is_robust:
-            scores = estimates.scores / np.sqrt(1 - np.minimum(self._leverage, ALONE))[:, None]
+            # A player who is a group alone has no residual, and must not lend the others the prior's pull.
+            left = np.where(self._leverage > ALONE, np.inf, 1 - self._leverage)
+            scores = estimates.scores / np.sqrt(left)[:, None]
             each = (self._x[:, :, None] * scores[:, None, :]).reshape(len(scores), len(bread))
             meat = each.T @ each + estimates.prior_weight * np.eye(len(bread))
         if estimates.spread_error is not None:

@@ -114,6 +114,8 @@ def choice_model(
         )
     # One player, or no parameter, leaves nothing to pool.
     used = pooling if players > 1 and study.space.free else "complete"
+    if used == "none" and within is not None:
+        _require_all_conditions(study)
     estimates = Fitter(batches, study.space, x, used, has_prior, pool).fit()
     notes += _fitting_notes(study, estimates, has_prior)
     warn(*notes)
@@ -140,6 +142,18 @@ def choice_model(
         notes=tuple(notes),
         _same_model=same_model,
     )
+
+
+def _require_all_conditions(study: Study) -> None:
+    """Fitted alone, a player who lacks a condition would get a difference from the priors alone."""
+    by_player = np.split(study.within.standard(study.game_rows), study.games.first_game[1:-1])
+    lacking = study.games.users[[np.linalg.matrix_rank(own) < own.shape[1] for own in by_player]]
+    if len(lacking):
+        raise DataError(
+            f"Without pooling every player needs every condition of within, which is not so for "
+            f"{counted(len(lacking), 'player')}, such as {str(lacking[0])!r}. Leave them out, or use ",
+            *(Keyword("pooling", "partial"), "."),
+        )
 
 
 def _fitting_notes(study: Study, estimates: Estimates, has_prior: bool) -> list[Note]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
-from decisionstats._numerics.choice.moments import Moments, posterior_moments, standard_points
+from decisionstats._numerics.choice.moments import Draws, points_from
 from decisionstats._numerics.choice.newton import Evaluate, Peaks, find_peaks, log_prior, times, uphill
 from decisionstats.choice.batches import NO_FOLD, Batch
 from decisionstats.choice.parameters import Space
@@ -126,25 +126,13 @@ def derivatives_at(
     return Peaks(points, loglik, gradient, information, np.isfinite(loglik))
 
 
-def moments(
-    batch: Batch,
-    means: Floats,
-    covariances: Floats,
-    prior_means: Floats,
-    x: Floats,
-    space: Space,
-    precision: Floats,
-    pairs: int,
-) -> Moments:
-    """The players' posterior moments. Each one's own choices seed the points, so names and order do not."""
-    scorer, games = batch.scorer(), batch.games
+def draw(batch: Batch, means: Floats, covariances: Floats, space: Space, pairs: int) -> Draws:
+    """Score points around each player. Each one's own choices seed them, so names and order do not."""
+    games = batch.games
     choices = np.split(games.cells, games.first_click[games.first_game[1:-1]])
-    standard = standard_points([zlib.crc32(own.tobytes()) for own in choices], means.shape[1], pairs)
-
-    def loglik(points: Floats) -> Floats:
-        count = points.shape[1]
-        game, point = np.divmod(np.arange(len(games.player_of) * count), count)
-        values = space.values(batch.in_games(game, points[games.player_of[game], point]))
-        return np.add.reduceat(scorer.logliks(game, values).reshape(-1, count), games.first_game[:-1])
-
-    return posterior_moments(loglik, standard, means, covariances, prior_means, precision, x)
+    seeds = [zlib.crc32(own.tobytes()) for own in choices]
+    points = points_from(seeds, means, covariances, pairs)[0]
+    game, point = np.divmod(np.arange(len(games.player_of) * 2 * pairs), 2 * pairs)
+    values = space.values(batch.in_games(game, points[games.player_of[game], point]))
+    logliks = batch.scorer().logliks(game, values).reshape(-1, 2 * pairs)
+    return Draws(seeds, means, covariances, np.add.reduceat(logliks, games.first_game[:-1]))

@@ -4,6 +4,8 @@ Parameters are in standard units, and a player has one set for each column of `w
 standard `between` matrix, so the population's means are x · coefficients.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -12,20 +14,30 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.choice import population
-from decisionstats._numerics.choice.moments import pair_count
-from decisionstats._numerics.choice.newton import Peaks, find_peaks, log_prior, positive_inverse
+from decisionstats._numerics.choice.moments import pair_count, posterior_moments
+from decisionstats._numerics.choice.newton import (
+    Peaks,
+    find_peaks,
+    log_prior,
+    positive_inverse,
+    times,
+    uphill,
+)
 from decisionstats.choice import peaks
 from decisionstats.choice.batches import NO_FOLD, Batch, Workers
 from decisionstats.choice.parameters import Space
+from decisionstats.errors import DataError, Keyword
 
 POOLINGS = ("partial", "none", "complete")
 ALL_DATA = np.array([NO_FOLD])
 # Maximum likelihood keeps this much of the prior, so that a direction without information is still solved.
 NO_PRIOR = 1e-12
 # What one more Newton step may promise: in the end, in a fold, and while the population still moves.
-EXACT, HELD_OUT, ON_THE_WAY = 1e-11, 1e-5, 1e-2
+EXACT, HELD_OUT, ON_THE_WAY = 1e-11, 1e-3, 1e-2
 # The population has settled when a round moves no mean, and no SD, by this many SDs over players.
 SETTLED = 0.01
+# Points are drawn and scored anew once it has moved by this many.
+REDRAW = 0.25
 # Rounds of Laplace and EM: in a fold, and before smoothing. More would only drift along a flat ridge.
 FOLD_ROUNDS, FIRST_ROUNDS, MOST_SMOOTHINGS = 12, 4, 25
 # Updates of the population in a round. Late rounds make one, which stops a swing between two states.
@@ -46,6 +58,17 @@ class Estimates(NamedTuple):
     settled: bool
     seeds: Floats
     spread_error: Floats | None = None  # with partial pooling, the part due to estimating `spread`
+
+
+@contextmanager
+def _explaining_failure() -> Iterator[None]:
+    try:
+        yield
+    except np.linalg.LinAlgError as error:
+        raise DataError(
+            "The data cannot tell this model's parameters apart. Fix one, as in ",
+            *(Keyword("fixed", {"lapse": 0.02}), ", use fewer terms, or keep the default priors."),
+        ) from error
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +92,7 @@ class Fitter:
         """The precision of the weak priors."""
         return 1.0 if self.prior else NO_PRIOR
 
+    @_explaining_failure()
     def fit(self) -> Estimates:
         """To all the data."""
         if self.pooling == "complete":
@@ -78,6 +102,7 @@ class Fitter:
         )
         return self._partial(seeds) if self.pooling == "partial" else self._none(seeds)
 
+    @_explaining_failure()
     def fit_folds(self, count: int, whole: Estimates) -> Floats:
         """(fold, player, parameter), each without its fold's games. `whole` only says where to start."""
         folds = np.arange(count)
@@ -85,15 +110,20 @@ class Fitter:
             return self.x @ self._shared_peaks(folds, whole.seeds).parameters.reshape(
                 count, self.x.shape[1], self.size
             )
+        # A learner can have several peaks, and those of all the data would tell a fold which one suits its
+        # held-out games: that adds up to 0.002 to the pseudo-R². So only other models start from their peak.
+        seeds = whole.players[:, None] if whole.seeds.shape[1] == 1 and self.prior else whole.seeds
         if self.pooling == "partial":
             normals = [population.Normal(whole.coefficients, whole.spread)] * count
-            tries, normals = self._alternate(folds, self._by_batch(whole.seeds), normals, FOLD_ROUNDS)
-            return self._highest(self._climb_under(tries, folds, normals, HELD_OUT), count).parameters
-        found = self._alone(folds, whole.seeds, HELD_OUT)
-        for parameters, has_games in zip(found.parameters, found.loglik != 0, strict=True):
+            tries, normals = self._alternate(folds, self._by_batch(seeds), normals, FOLD_ROUNDS)
+            found = self._highest(self._climb_under(tries, folds, normals, HELD_OUT), count)
+            return _one_step_on(found, *self._priors(normals))
+        found = self._alone(folds, seeds, HELD_OUT)
+        players = _one_step_on(found, *self._weak_priors(count))
+        for parameters, has_games in zip(players, found.loglik != 0, strict=True):
             typical = np.linalg.lstsq(self.x[has_games], parameters[has_games])[0]
             parameters[~has_games] = self.x[~has_games] @ typical
-        return found.parameters
+        return players
 
     def _by_batch(self, values: Floats, axis: int = 0) -> list:
         return np.split(values, [batch.players.start for batch in self.batches[1:]], axis=axis)
@@ -116,12 +146,13 @@ class Fitter:
 
     # No pooling
 
+    def _weak_priors(self, folds: int) -> tuple[Floats, Floats]:
+        precisions = np.tile(self.prior_weight * np.eye(self.size), (folds, 1, 1))
+        return np.zeros((folds, len(self.x), self.size)), precisions
+
     def _alone(self, folds: Ints, seeds: Floats, tolerance: float) -> Peaks:
-        means = np.zeros((len(folds), len(self.x), self.size))
-        precisions = np.tile(self.prior_weight * np.eye(self.size), (len(folds), 1, 1))
-        return self._highest(
-            self._climb(self._by_batch(seeds), folds, means, precisions, tolerance), len(folds)
-        )
+        tries = self._climb(self._by_batch(seeds), folds, *self._weak_priors(len(folds)), tolerance)
+        return self._highest(tries, len(folds))
 
     def _none(self, seeds: Floats) -> Estimates:
         """The population is described afterwards, by least squares on the players' estimates."""
@@ -145,12 +176,14 @@ class Fitter:
 
     # Partial pooling
 
+    def _priors(self, normals: list[population.Normal]) -> tuple[Floats, Floats]:
+        means = self.x @ np.array([normal.coefficients for normal in normals])
+        return means, np.linalg.inv([normal.covariance for normal in normals])
+
     def _climb_under(
         self, starts: list, folds: Ints, normals: list[population.Normal], tolerance: float
     ) -> list:
-        means = self.x @ np.array([normal.coefficients for normal in normals])
-        precisions = np.linalg.inv([normal.covariance for normal in normals])
-        return self._climb(starts, folds, means, precisions, tolerance)
+        return self._climb(starts, folds, *self._priors(normals), tolerance)
 
     def _alternate(
         self, folds: Ints, tries: list, normals: list[population.Normal], rounds: int
@@ -190,14 +223,18 @@ class Fitter:
         pairs = pair_count(
             self.size, sum(len(own.games.cells) * own.games.task.n_options for own in self.batches)
         )
-        share, step = 1.0, np.zeros(normal.coefficients.shape)
+        draw = partial(peaks.draw, space=self.space, pairs=pairs)
+        share, step, drawn_under = 1.0, np.zeros(normal.coefficients.shape), normal
         for done in range(MOST_SMOOTHINGS):
+            # The first points lie around the peaks, and the second around the means that those gave.
+            if done < 2 or _moved(drawn_under, normal) > REDRAW:
+                around = map(self._by_batch, (solution.player_means, solution.player_covariances))
+                draws, drawn_under = self.workers.map(draw, self.batches, *around, what="Refining"), normal
             precision, expected = np.linalg.inv(normal.covariance), self.x @ normal.coefficients
-            work = partial(peaks.moments, space=self.space, precision=precision, pairs=pairs)
-            given = map(
-                self._by_batch, (solution.player_means, solution.player_covariances, expected, self.x)
+            weigh = partial(posterior_moments, precision=precision)
+            by_batch = self.workers.map(
+                weigh, draws, *map(self._by_batch, (expected, self.x)), what="Refining"
             )
-            by_batch = self.workers.map(work, self.batches, *given, what="Refining")
             means = np.concatenate([own.means for own in by_batch])
             covariances = np.concatenate([own.covariances for own in by_batch])
             players = population.Quadratics(
@@ -287,6 +324,15 @@ class Fitter:
             settled=True,
             seeds=seeds,
         )
+
+
+def _one_step_on(found: Peaks, means: Floats, precisions: Floats) -> Floats:
+    """Near a peak one more Newton step squares the error, and needs no further look at the decisions."""
+    precision = precisions[:, None]
+    slope = found.gradient - times(precision, found.parameters - means)
+    step = uphill(slope, found.information + precision)
+    is_near = found.converged & (np.abs(step).max(axis=2, initial=0) < peaks.LONGEST_STEP)
+    return found.parameters + np.where(is_near[..., None], step, 0)
 
 
 def _moved(before: population.Normal, after: population.Normal) -> float:

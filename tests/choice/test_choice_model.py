@@ -227,3 +227,24 @@ def test_a_weight_that_cannot_be_told_from_the_lapse_gives_a_sane_fit():
     columns = {"user": user, "function": function, "iteration": trial + 1, "arm": arms.ravel(), "score": 0.0}
     found = dst.choice_model("choice ~ repeat", simulated.read(pd.DataFrame(columns))).tidy().iloc[0]
     assert found["conf_low"] < 2 < found["conf_high"] < 5
+
+
+def test_a_group_of_one_leaves_the_others_errors_alone(bandit_table):
+    table = bandit_table.assign(group=np.where(bandit_table["user"] == "p00000", "lone", "all"))
+    ds = simulated.read(table)
+    with_lone = dst.choice_model("choice ~ repeat", ds, between="~ group").tidy().set_index("term")
+    without = dst.choice_model("choice ~ repeat", ds.isel(user=slice(1, None))).tidy().set_index("term")
+    assert with_lone.at["repeat", "std_error"] == pytest.approx(without.at["repeat", "std_error"], rel=0.3)
+    assert np.isnan(with_lone.at["repeat:grouplone", "p_value"])
+
+
+def test_without_pooling_a_player_needs_every_condition(bandit_table):
+    ds = simulated.read(bandit_table.query("user != 'p00003' or half == 'x'"))
+    with pytest.raises(dst.DataError, match=r"every condition.*'p00003'"):
+        dst.choice_model("choice ~ repeat", ds, within="~ half", pooling="none")
+
+
+def test_a_failed_factorisation_is_explained(bandit, monkeypatch):
+    monkeypatch.setattr("decisionstats._numerics.choice.population.MOST_GROWTH", -1.0)
+    with pytest.raises(dst.DataError, match="cannot tell this model's parameters apart"):
+        dst.choice_model("choice ~ repeat", bandit)

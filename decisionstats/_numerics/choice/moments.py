@@ -4,20 +4,27 @@ The points have that normal's mean and covariance exactly, so a posterior that i
 error at all.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from decisionstats._numerics.arrays import Floats
-from decisionstats._numerics.choice.newton import log_prior
 
 FEWEST_PAIRS, PAIRS_A_PARAMETER = 32, 5
 # Small studies have the least normal posteriors, and get more pairs: up to this many, or options scored.
 MOST_PAIRS, MOST_SCORED = 256, 10_000_000
 # The approximation counts as this many points. That keeps a covariance positive if one point takes all.
 PRIOR_POINTS = 1.0
+
+
+class Draws(NamedTuple):
+    """Each player's normal approximation, and the log-likelihood at each (player, point) drawn from it."""
+
+    seeds: list[int]
+    means: Floats
+    covariances: Floats
+    logliks: Floats
 
 
 class Moments(NamedTuple):
@@ -33,34 +40,29 @@ def pair_count(size: int, options: int) -> int:
     return max(FEWEST_PAIRS, PAIRS_A_PARAMETER * size, min(MOST_PAIRS, MOST_SCORED // (2 * options)))
 
 
-def standard_points(seeds: list[int], size: int, pairs: int) -> Floats:
-    """(player, point, parameter) normal draws in opposite pairs, scaled to a covariance of exactly I."""
-    draws = np.array([np.random.default_rng(seed).normal(size=(size, pairs)) for seed in seeds])
-    draws = np.linalg.solve(np.linalg.cholesky(draws @ draws.transpose(0, 2, 1) / pairs), draws)
-    return np.concatenate([draws, -draws], axis=2).transpose(0, 2, 1)
+def points_from(seeds: list[int], means: Floats, covariances: Floats, pairs: int) -> tuple[Floats, Floats]:
+    """(player, point, parameter) opposite pairs with exactly these moments, and their log density."""
+    draws = np.array([np.random.default_rng(seed).normal(size=(means.shape[1], pairs)) for seed in seeds])
+    draws = np.linalg.inv(np.linalg.cholesky(draws @ draws.transpose(0, 2, 1) / pairs)) @ draws
+    gaps = (np.linalg.cholesky(covariances) @ draws).transpose(0, 2, 1)
+    return means[:, None] + np.concatenate([gaps, -gaps], axis=1), np.tile(-0.5 * (draws**2).sum(axis=1), 2)
 
 
-def posterior_moments(
-    loglik: Callable[[Floats], Floats],
-    standard: Floats,
-    means: Floats,
-    covariances: Floats,
-    prior_means: Floats,
-    precision: Floats,
-    x: Floats,
-) -> Moments:
-    """Improve on N(`means`, `covariances`). `loglik` takes (player, point, parameter)."""
-    points = means[:, None] + standard @ np.linalg.cholesky(covariances).transpose(0, 2, 1)
-    log_ratios = loglik(points) + log_prior(points, prior_means[:, None], precision)
-    weights = special.softmax(log_ratios + 0.5 * (standard**2).sum(axis=2), axis=1)[..., None]
+def posterior_moments(draws: Draws, prior_means: Floats, x: Floats, precision: Floats) -> Moments:
+    """Under the prior N(`prior_means`, `precision`⁻¹). The same draws serve any prior that is near theirs."""
+    seeds, means, covariances, logliks = draws
+    points, log_density = points_from(seeds, means, covariances, logliks.shape[1] // 2)
+    from_prior = points - prior_means[:, None]
+    log_prior = -0.5 * np.einsum("nkp,nkp->nk", from_prior @ precision, from_prior)
+    weights = special.softmax(logliks + log_prior - log_density, axis=1)[..., None]
     kept = PRIOR_POINTS / (PRIOR_POINTS + 1 / (weights**2).sum(axis=1))
-    found = (weights * points).sum(axis=1)
+    found = (weights.transpose(0, 2, 1) @ points)[:, 0]
     gaps = points - found[:, None]
     spreads, scores = (weights * gaps).transpose(0, 2, 1) @ gaps, gaps @ precision
-    flat = scores.reshape(-1, len(precision))
-    shares = [(weights * column[:, None, None] * scores).reshape(flat.shape) for column in x.T]
+    by_parameter = scores.transpose(2, 0, 1)[:, :, None, :] * weights.transpose(0, 2, 1)
+    skews = [x.T @ ((scores.transpose(0, 2, 1) * own) @ scores).reshape(len(x), -1) for own in by_parameter]
     return Moments(
         means=found + kept * (means - found),
         covariances=spreads + kept[..., None] * (covariances - spreads),
-        skews=np.array([[flat.T * share @ flat for share in own.T] for own in shares]),
+        skews=np.stack(skews, axis=1).reshape(x.shape[1], len(precision), *precision.shape),
     )
