@@ -175,6 +175,7 @@ def test_double_taps_and_a_slow_server(visit, search_server, tmp_path):
     hand.tap(x - 100, y)
     expect(page.locator("#waiting")).to_be_visible()
     hand.tap(x, y + 100)
+    expect(page.locator("#notice")).to_contain_text("did not count")
     release()
     expect(page.locator("#left")).to_have_text("17")
     expect(page.locator("#waiting")).to_be_hidden()
