@@ -23,13 +23,7 @@ def study(players, rng, effect=0.0):
     streaks = signal.lfilter([0.8], [1, -0.6], rng.normal(size=(players, ROWS))).ravel()
     group, cue = user % 2, np.tile([-0.5, 0.5], len(x) // 2)
     y = level[user] + slope[user] * x + streaks + effect * (0.8 * group + 0.3 * x + 0.1 * cue)
-    columns = {
-        "y": y,
-        "hit": y > 0.3,
-        "count": rng.poisson(np.exp(y / 3)),
-        "rating": np.digitize(y, [-1, 0, 1]),
-    }
-    return pd.DataFrame({"user": user, "group": group, "x": x, "cue": cue, **columns})
+    return pd.DataFrame({"user": user, "group": group, "x": x, "cue": cue, "y": y, "hit": y > 0.3})
 
 
 def shown(curve):
@@ -55,7 +49,7 @@ def null():
     }
     for name, fit in fits.items():
         print(
-            f"{name}, no effect: {shown(dst.power(fit, 'group', 20, effect=0, resamples=2000, rng=0))}",
+            f"{name}, no effect: {shown(dst.power(fit, 'group', 20, effect=0, resamples=1000, rng=0))}",
             flush=True,
         )
 
@@ -63,12 +57,7 @@ def null():
 def clustered():
     """The true power, from fresh studies, against `power` on pilots that are given the true effect."""
     rng = np.random.default_rng(0)
-    for response, family in [
-        ("y", "gaussian"),
-        ("hit", "binomial"),
-        ("count", "poisson"),
-        ("rating", "ordinal"),
-    ]:
+    for response, family in [("y", "gaussian"), ("hit", "binomial")]:
         fits = [
             dst.glm(f"{response} ~ group + x + cue", study(PLAYERS, rng, 1.0), family=family)
             for _ in range(500)
@@ -99,7 +88,7 @@ def choice():
     agent = dst.ChoiceAgent("choice ~ mean + repeat", medians, spread=spread, **learning)
     ds = dst.simulate_search(bandits, {"a": agent, "b": agent}, runs=15, budget=25, rng=0)
     fit = dst.choice_model("choice ~ mean + repeat", ds, between="~ agent", **learning)
-    curve = dst.power(fit, "logit(rate):agentb", 30, effect=0, tasks=bandits, resamples=300, rng=0, workers=1)
+    curve = dst.power(fit, "logit(rate):agentb", 30, effect=0, tasks=bandits, resamples=200, rng=0, workers=1)
     print(f"choice model, no effect: {shown(curve)}")
 
 

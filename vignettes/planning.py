@@ -75,7 +75,7 @@ curve
 # Suppose that the plan also tests whether patients' scores rise faster, by half a point a click:
 
 # %%
-scores = dst.lmer("score ~ iteration * group + (1 | user) + (1 | user:function)", pilot)
+scores = dst.lmer("score ~ iteration * group + (iteration | user) + (iteration | user:function)", pilot)
 curve = dst.power(
     scores, "iteration:grouppatient", players=[20, 40, 80, 160], effect=0.5, resamples=100, rng=0
 )

@@ -36,7 +36,7 @@ def pilot():
     )
     table["level"] = 2 * level + rng.normal(size=300)
     table["y"] = table["level"] + 1.5 * slope * x
-    return table.assign(hit=table["y"] > 0)
+    return table.assign(hit=table["y"] > 0, rating=np.digitize(table["y"], [-1, 1]))
 
 
 @pytest.fixture(scope="module")
@@ -87,6 +87,7 @@ def test_crossed_items_limit_what_more_players_give(pilot):
         ("level ~ x", "gaussian", "x"),  # pairing makes the slope surer than independent rows would
         ("hit ~ x + group", "binomial", "groupb"),
         ("hit ~ x + group", "binomial", "x"),
+        ("rating ~ x + group", "ordinal", "groupb"),
     ],
 )
 def test_clustered_studies_vary_as_the_pilots_errors_say(pilot, formula, family, term):
