@@ -67,9 +67,9 @@ def time_dask():
     for workers in (1, 2):
         with Client(n_workers=workers, **local) as client:
             client.run(work, resamples=1)
-            took.append(seconds(lambda: found.append(work(resamples=800, executor=client).p_values), 1))
+            took.append(seconds(lambda: found.append(work(resamples=600, executor=client).p_values), 1))
     assert found[0].equals(found[1])
-    compare("power, 800 glmer studies of 120 players, two Dask workers", took[1], "one worker", took[0])
+    compare("power, 600 glmer studies of 120 players, two Dask workers", took[1], "one worker", took[0])
 
 
 PARTS = {"power": time_power, "confusion": time_confusion, "dask": time_dask}

@@ -23,7 +23,13 @@ def study(players, rng, effect=0.0):
     streaks = signal.lfilter([0.8], [1, -0.6], rng.normal(size=(players, ROWS))).ravel()
     group, cue = user % 2, np.tile([-0.5, 0.5], len(x) // 2)
     y = level[user] + slope[user] * x + streaks + effect * (0.8 * group + 0.3 * x + 0.1 * cue)
-    return pd.DataFrame({"user": user, "group": group, "x": x, "cue": cue, "y": y, "hit": y > 0.3})
+    columns = {
+        "y": y,
+        "hit": y > 0.3,
+        "count": rng.poisson(np.exp(y / 3)),
+        "rating": np.digitize(y, [-1, 0, 1]),
+    }
+    return pd.DataFrame({"user": user, "group": group, "x": x, "cue": cue, **columns})
 
 
 def shown(curve):
@@ -42,22 +48,25 @@ def closed_form():
 
 def null():
     pilot = study(PLAYERS, np.random.default_rng(0))
-    fits = {
-        "lmer": dst.lmer("y ~ group + x + (x | user)", pilot),
-        "glmer": dst.glmer("hit ~ group + x + (1 | user)", pilot),
-        "clustered glm": dst.glm("hit ~ group + x", pilot),
-    }
-    for name, fit in fits.items():
-        print(
-            f"{name}, no effect: {shown(dst.power(fit, 'group', 20, effect=0, resamples=1000, rng=0))}",
-            flush=True,
-        )
+    for fitter, formula, resamples in [
+        (dst.lmer, "y ~ group * x + (x | user)", 4000),
+        (dst.lmer, "y ~ group + x + (x | user)", 4000),
+        (dst.glmer, "hit ~ group + x + (1 | user)", 1000),
+        (dst.glm, "hit ~ group + x", 1000),
+    ]:
+        curve = dst.power(fitter(formula, pilot), "group", 20, effect=0, resamples=resamples, rng=0)
+        print(f"{formula}, no effect: {shown(curve)}", flush=True)
 
 
 def clustered():
     """The true power, from fresh studies, against `power` on pilots that are given the true effect."""
     rng = np.random.default_rng(0)
-    for response, family in [("y", "gaussian"), ("hit", "binomial")]:
+    for response, family in [
+        ("y", "gaussian"),
+        ("hit", "binomial"),
+        ("count", "poisson"),
+        ("rating", "ordinal"),
+    ]:
         fits = [
             dst.glm(f"{response} ~ group + x + cue", study(PLAYERS, rng, 1.0), family=family)
             for _ in range(500)
