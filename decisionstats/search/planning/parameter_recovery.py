@@ -1,5 +1,6 @@
 """How well simulated players' parameters come back from their choices."""
 
+from functools import partial
 from itertools import combinations, cycle
 from typing import Any
 
@@ -127,5 +128,5 @@ def recover_parameters(
     if failed := count_unconverged(found):
         message = f"The refit did not converge for {failed:,} of {counted(count, 'player')}, who still count."
         notes = [*notes, Note(message, kind="failed_fits")]
-    tables = (pd.DataFrame(part, users, terms) for part in (true, estimates, errors))
-    return ParameterRecovery(*tables, refit=found, games=str(replicas), notes=tuple(notes))
+    table = partial(pd.DataFrame, index=users, columns=terms)
+    return ParameterRecovery(table(true), table(estimates), table(errors), found, str(replicas), tuple(notes))
