@@ -74,7 +74,10 @@ class ModelRecovery(Result):
             self.games,
         ]
         for title, matrix in (
-            ("Share of a model's players (row) whose held-out games each model predicts best", self.confusion()),
+            (
+                "Share of a model's players (row) whose held-out games each model predicts best",
+                self.confusion(),
+            ),
             ("Share of the players given to a model (column) who came from each", self.inversion()),
         ):
             table = matrix.round(2).rename_axis(columns=None)
