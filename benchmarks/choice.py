@@ -68,7 +68,7 @@ def usual_loss(logs, games):
 
 
 def script(sampled=1):
-    """Differential evolution at SciPy's defaults, on one fold of a sample of players, scaled up to the study."""
+    """Differential evolution at SciPy's defaults, on one fold of some players, scaled up to the study."""
     rows = person_contexts()
     users, ds = rows["user"].unique(), simulated.read(rows)
     validated(MODELS[0], ds.isel(user=[0, 1]), "none")

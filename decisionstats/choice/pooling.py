@@ -14,7 +14,7 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.choice import population
-from decisionstats._numerics.choice.moments import pair_count, posterior_moments
+from decisionstats._numerics.choice.moments import fewest_pairs, pair_count, posterior_moments
 from decisionstats._numerics.choice.newton import (
     Peaks,
     find_peaks,
@@ -223,11 +223,11 @@ class Fitter:
         pairs = pair_count(
             self.size, sum(len(own.games.cells) * own.games.task.n_options for own in self.batches)
         )
-        draw = partial(peaks.draw, space=self.space, pairs=pairs)
         share, step, drawn_under = 1.0, np.zeros(normal.coefficients.shape), normal
         for done in range(MOST_SMOOTHINGS):
-            # The first points lie around the peaks, and the second around the means that those gave.
+            # The first few points lie around the peaks, and only say where to put the second.
             if done < 2 or _moved(drawn_under, normal) > REDRAW:
+                draw = partial(peaks.draw, space=self.space, pairs=pairs if done else fewest_pairs(self.size))
                 around = map(self._by_batch, (solution.player_means, solution.player_covariances))
                 draws, drawn_under = self.workers.map(draw, self.batches, *around, what="Refining"), normal
             precision, expected = np.linalg.inv(normal.covariance), self.x @ normal.coefficients
@@ -249,7 +249,7 @@ class Fitter:
                 *(old + share * (new - old) for old, new in zip(before, aim, strict=True))
             )
             solution = population.solve(players, self.x, normal.covariance, normal.coefficients)
-            if settled := _moved(before, normal) < 3 * SETTLED:
+            if settled := done > 0 and _moved(before, normal) < 3 * SETTLED:
                 break
             last_step, step = step, normal.coefficients - before.coefficients
             if done > 0 and ((step * last_step).sum() < 0 or done >= EARLY_ROUNDS):

@@ -245,6 +245,6 @@ def test_without_pooling_a_player_needs_every_condition(bandit_table):
 
 
 def test_a_failed_factorisation_is_explained(bandit, monkeypatch):
-    monkeypatch.setattr("decisionstats._numerics.choice.population.MOST_GROWTH", -1.0)
+    monkeypatch.setattr(np.linalg, "eigh", lambda _: np.linalg.cholesky([[-1.0]]))
     with pytest.raises(dst.DataError, match="cannot tell this model's parameters apart"):
         dst.choice_model("choice ~ repeat", bandit)

@@ -35,9 +35,14 @@ class Moments(NamedTuple):
     skews: Floats
 
 
+def fewest_pairs(size: int) -> int:
+    """For players with this many parameters."""
+    return max(FEWEST_PAIRS, PAIRS_A_PARAMETER * size)
+
+
 def pair_count(size: int, options: int) -> int:
     """For players with this many parameters, in a study with this many options over all its decisions."""
-    return max(FEWEST_PAIRS, PAIRS_A_PARAMETER * size, min(MOST_PAIRS, MOST_SCORED // (2 * options)))
+    return max(fewest_pairs(size), min(MOST_PAIRS, MOST_SCORED // (2 * options)))
 
 
 def points_from(seeds: list[int], means: Floats, covariances: Floats, pairs: int) -> tuple[Floats, Floats]:
