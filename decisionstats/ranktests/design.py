@@ -94,7 +94,7 @@ def response_of(frame: ModelFrame) -> Floats:
         with suppress(DataError):
             return code_binary(response, node.label).values
         if response.is_ordered:
-            return response.codes + 1.0
+            return response.codes.astype(float) + 1
     elif response.ndim == 1:
         return response
     raise node.error("rank_test needs one column of numbers as its response: write numbers ~ grouping.")

@@ -128,7 +128,7 @@ def histograms(
         levels = {spare_name(name, TABLE_COLUMNS): (dim, examples[name].to_numpy()) for name in of}
         labelled = labelled.assign_coords(levels)
     resampled = "user" if "user" in over else over[0]
-    nouns = {("user",): "players", ("function",): "functions"}
+    nouns: dict[tuple[str, ...], str] = {("user",): "players", ("function",): "functions"}
     return Histograms(
         labelled,
         edges,

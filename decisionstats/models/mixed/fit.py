@@ -1,6 +1,7 @@
 """The result of lmer or glmer."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import compress
 from typing import Any, NamedTuple
@@ -62,7 +63,8 @@ class MixedFit(LikelihoodFit):
         """The same model of the same rows without REML, like lme4's `refitML`."""
         if not self.reml:
             return self
-        return fit_mixed(self._problem(), partial(self.fitter, reml=False), reml=False, tests=self.tests)
+        lmer: Callable[..., MixedFit] = self.fitter
+        return fit_mixed(self._problem(), partial(lmer, reml=False), reml=False, tests=self.tests)
 
     def _model(self) -> MixedModel:
         """The prepared design, whose `estimate(y)` fits another response to the same rows."""
@@ -130,7 +132,7 @@ def fit_mixed(problem: Problem, fitter: Callable[..., Any], *, reml: bool, tests
     notes += separation_notes or _fit_notes(problem, found)
     warn(*notes)
     return MixedFit(
-        **problem.shared_fields() | {"family": found.family},
+        **replace(problem, family=found.family).shared_fields(),
         fitter=fitter,
         parameters=found.parameters,
         converged=found.converged and not separation_notes,

@@ -123,7 +123,8 @@ class MixedModel:
             )
         family, dispersion = self._family_at(found.shape)
         p, kept = len(beta), len(beta) + len(family.shape)
-        covariance, inference, converged = found.covariance[:kept, :kept].copy(), Wald(), found.converged
+        covariance, converged = found.covariance[:kept, :kept].copy(), found.converged
+        inference: Inference = Wald()
         if self.tests == "corrected" and p > 0:
             plain, restricted = self._working_fits(found, family, dispersion)
             covariance[:p, :p] += restricted.covariance - plain.covariance

@@ -238,8 +238,8 @@ class LikelihoodFit(Regression):
         """Whether each quantity needs an infinite coefficient, or leans on what one cluster alone informs."""
         if not self.is_untestable.any():
             return np.full(len(gradients), not self.converged)
-        if not self.converged or self.unseen_covariance is None:
-            return gradients[:, self.is_untestable].any(axis=1)
+        if not self.converged or self.unseen_covariance is None or self.unclustered_covariance is None:
+            return np.count_nonzero(gradients[:, self.is_untestable], axis=1) > 0
         unseen, total = (
             np.sum(gradients @ part * gradients, axis=1)
             for part in (self.unseen_covariance, self.unclustered_covariance)

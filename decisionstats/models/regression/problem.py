@@ -89,7 +89,7 @@ def _require_ordinary_sizes(names: Sequence[str], columns: Floats) -> None:
     """Refuse numbers so large or small that their variances would overflow or vanish."""
     with np.errstate(over="ignore", under="ignore"):
         sizes = np.sqrt(np.einsum("ij,ij->j", columns, columns) / len(columns))
-    for place in np.flatnonzero(~((sizes > 1 / LARGEST) & (sizes < LARGEST))):
+    for place in np.flatnonzero(~((sizes > 1 / LARGEST) & (sizes < LARGEST))).tolist():
         if columns[:, place].any():
             raise DataError(
                 f"{names[place]} has values of size {abs(columns[:, place]).max():.0e}, outside the "
