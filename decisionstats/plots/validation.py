@@ -12,6 +12,7 @@ from decisionstats.plots.style import BLACK, BLUE, GREY, LIGHT_GREY, legend_abov
 
 AXIS_LABELS = {"accuracy": "Held-out accuracy", "rmse": "Held-out RMSE"}
 MOST_COUNTS_WRITTEN = 100
+MOST_CLASSES_WITH_SHARES = 5
 
 
 def plot_folds(folds: pd.DataFrame, held_out: str, ax: Axes | None) -> Axes:
@@ -37,7 +38,9 @@ def plot_class_validation(folds: pd.DataFrame, confusion: pd.DataFrame, held_out
     right.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     if counts.size <= MOST_COUNTS_WRITTEN:
         for (row, column), share in np.ndenumerate(shares):
-            text = f"{counts[row, column]:,}" + f"\n{share:.0%}" * (len(counts) <= 5)
+            text = f"{counts[row, column]:,}"
+            if len(counts) <= MOST_CLASSES_WITH_SHARES:
+                text += f"\n{share:.0%}"
             right.text(
                 column,
                 row,

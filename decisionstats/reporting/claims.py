@@ -17,6 +17,7 @@ from decisionstats.results import counted
 ALPHA = 0.025
 UNCORRECTED_ALPHA = 0.05
 MOST_SIZES = 3
+MOST_DIGITS = 7
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,9 @@ class Measure:
         """Blank if it is missing. `sign="+"` marks positive numbers too."""
         if pd.isna(value):
             return ""
-        return f"{self.factor * value:{sign}z,.{self.decimals}f}".replace("-", "−")
+        is_everyday = abs(value) < 10**MOST_DIGITS and self.decimals <= MOST_DIGITS
+        layout = f",.{self.decimals}f" if is_everyday else ".3g"
+        return f"{self.factor * value:{sign}z{layout}}".replace("-", "−")
 
     def interval(self, row: Any, sign: str = "-") -> str:
         """Such as "0.12 to 0.30", from a row's `conf_low` and `conf_high`."""
@@ -63,7 +66,10 @@ class Measure:
         """Such as "+5.2 points (95% interval +3.1 to +7.3)"."""
         interval = self.interval(row, sign)
         uncertainty = f"95% interval {interval}" if interval else "no interval"
-        return f"{self.number(row['estimate'], sign)}{self.unit} ({uncertainty})"
+        size = f"{self.number(row['estimate'], sign)}{self.unit} ({uncertainty})"
+        if 0 < max(row["conf_low"], -row["conf_high"]) <= self.margin:
+            size += f", which does not clear the method's own error of {self.factor * self.margin:g}"
+        return size
 
     def p_value(self, row: Any) -> float:
         """Of an `estimate` no further from 0 than the margin, by its `std_error` and `df`."""

@@ -163,7 +163,7 @@ def analysis(title: str, reading: str) -> Callable[[Callable[[Any, Part], None]]
 
 
 @contextmanager
-def kept_notes(notes: list[Message]) -> Iterator[None]:
+def kept_notes(notes: list[Any]) -> Iterator[None]:
     """Add the package's warnings to `notes` instead of showing them. Others pass through."""
     caught: list[warnings.WarningMessage] = []
     try:

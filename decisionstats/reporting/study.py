@@ -31,7 +31,7 @@ class Study:
     Attributes
     ----------
     kind : {"search", "bandit", "guessing"}
-    notes : list of Message
+    notes : list of Note
         The warnings on the data as a whole.
     steps : list of str
         The lines of Python that prepared `ds`.
@@ -42,7 +42,7 @@ class Study:
     groupings: list[Grouping]
     seed: int
     workers: int | None
-    notes: list[Message] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     steps: list[str] = field(default_factory=list)
     _failure: Message | None = None
 
@@ -62,12 +62,13 @@ class Study:
         return rows[rows["value"].notna() & (rows["iteration"] > given_of(self.ds))]
 
     def with_groups(self, **labels: pd.Series) -> xr.Dataset:
-        """The dataset with these categorical columns of `rows` as variables."""
+        """The dataset with these categorical columns of `rows` as variables of the study's own."""
         ds, real = self.ds.drop_vars(labels, errors="ignore"), observed(self.ds).to_numpy()
         for name, column in labels.items():
             values = np.full(real.shape, np.nan, object)
             values[real] = column.reindex(self.rows.index).to_numpy(object)
-            ds[name] = xr.Variable(DIMS, values, {"categories": list(column.cat.categories)})
+            attrs = {"column": name, "categories": list(column.cat.categories)}
+            ds[name] = xr.Variable(DIMS, values, attrs)
         return ds
 
     def require(self, *names: str) -> None:
@@ -130,6 +131,8 @@ def prepare(ds: xr.Dataset, by: Sequence[str], seed: int, workers: int | None) -
             from decisionstats.maps import split_ratios
 
             study.apply(split_ratios)
+    # The groups were read before any column had to give up its name, so that changes nothing on the page.
+    study.notes = [note for note in study.notes if note.kind != "renamed"]
     return study
 
 

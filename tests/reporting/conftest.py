@@ -92,3 +92,20 @@ def wide_page(labelled, written):
     names = [f"函数{chr(0x4E00 + number)}" + "_long" * (number % 20) for number in range(70)]
     ds = labelled[["pareto", "pareto_cell", "habit", "acr"]].isel(user=slice(3), function=np.arange(70) % 10)
     return written(ds.assign_coords(function=np.array(names, object)).drop_attrs())
+
+
+@pytest.fixture(scope="session")
+def ratios():
+    return dst.split_ratios(dst.load_dataset("guessing_simulated").isel(user=slice(6)))
+
+
+@pytest.fixture(scope="session")
+def guessing_page(ratios, written):
+    return written(ratios.assign(arm=("user", list("aaabbb"))), by="arm")
+
+
+@pytest.fixture(scope="session")
+def misbounded_page(written):
+    """The second function's box is ten times too wide."""
+    ds = dst.load_dataset("search_simulated").isel(user=slice(9), function=[0, 1], iteration=slice(6))
+    return written(ds.drop_vars("score").assign(pareto=ds.score > -20, upper=ds["upper"] * [[1], [10]]))

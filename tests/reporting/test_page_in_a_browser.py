@@ -59,8 +59,8 @@ def visit(tab):
 
 
 @pytest.mark.parametrize("view", VIEWS)
-def test_everything_fits_and_can_be_read(visit, grouped_page, wide_page, view):
-    for page in (grouped_page, wide_page):
+def test_everything_fits_and_can_be_read(visit, grouped_page, guessing_page, wide_page, view):
+    for page in (grouped_page, guessing_page, wide_page):
         tab = visit(page, view)
         assert tab.evaluate(OVERFLOWING) == []
         assert tab.evaluate(HIDDEN) == 0
@@ -78,6 +78,16 @@ def test_the_first_screen_compares_the_groups(visit, grouped_page, view):
     assert first.bounding_box()["y"] < 400
     assert all(f"by {by}" in tab.inner_text("#findings") for by in ("年龄", "half"))
     assert "no better than the baseline" in tab.locator("section", has_text="Rules that predict").inner_text()
+    assert tab.get_by_text("treated as repeats").is_visible()
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_warnings_reasons_and_explanations_are_in_sight(visit, misbounded_page, guessing_page, view):
+    tab = visit(misbounded_page, view)
+    assert "In function 'beale'" in tab.locator("#findings .caution").inner_text()
+    assert "do not hold the scores" in tab.locator("section", has_text="Choice models").inner_text()
+    assert "Softmax" not in tab.inner_text("#methods")
+    assert visit(guessing_page, view).get_by_role("columnheader", name="All decisions in range").is_visible()
 
 
 def test_names_stay_text_on_the_page_and_in_its_csv_files(visit, grouped, grouped_page):

@@ -17,6 +17,7 @@ def points(row):
 
 def test_the_page_shows_the_librarys_numbers(grouped, grouped_page):
     assert "Not available" not in grouped_page.source
+    assert "Caution" not in grouped_page[MODEL]
     for by in (None, "年龄", "half", ["年龄", "half"]):
         for _, row in dst.pareto_rates(grouped, by).tidy().iterrows():
             assert points(row) in grouped_page[RATES]
@@ -87,9 +88,8 @@ def test_a_bandit_study_gets_a_report_whose_script_runs(written, tmp_path, monke
     assert len(fits) == 3
 
 
-def test_a_guessing_report_says_how_common_each_strategys_ratios_are(written):
-    ds = dst.split_ratios(dst.load_dataset("guessing_simulated").isel(user=slice(6)))
-    page = written(ds.assign(arm=("user", list("aaabbb"))), by="arm")
+def test_a_guessing_report_says_how_common_each_strategys_ratios_are(ratios, guessing_page):
+    ds, page = ratios, guessing_page
     assert "Not available" not in page.source
     assert "the correct guess 6" in page["The data"]
     assert "Distances between the maps, by arm" in page["Decision map"]
@@ -125,15 +125,6 @@ def test_labels_with_chance_alone_are_made_again_or_refused(labelled, written):
     assert "made again" in page["Findings"]
     assert "Twin, %" in page[RATES]
     assert "Run label_pareto again" in written(ds.drop_vars("location"))[RATES]
-
-
-def test_one_functions_wide_bounds_are_a_caution_among_the_findings(written):
-    ds = dst.load_dataset("search_simulated").isel(user=slice(9), function=[0, 1], iteration=slice(6))
-    ds["upper"] = ds["upper"] * [[1], [10]]
-    assert (
-        "Caution. In function 'beale'"
-        in written(ds.drop_vars("score").assign(pareto=ds.score > 0))["Findings"]
-    )
 
 
 def test_a_failed_report_leaves_the_earlier_page(labelled, tmp_path):

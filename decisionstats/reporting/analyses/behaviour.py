@@ -48,14 +48,14 @@ def learning(study: Study, part: Part) -> None:
         )
         part.claims.append(claim)
     for grouping in study.groupings:
-        if is_ranked and _is_fixed_by_function(grouping, rows):
+        if is_ranked and _is_fixed_by(["function"], grouping, rows):
             part.text(
                 f"The groups of {grouping.name} played different functions, so ranks cannot compare them."
             )
         else:
             compare(part, rows.assign(group=grouping.labels), grouping, measure)
         change = Measure("the change of score within a game", measure.decimals, unit=measure.unit)
-        if len(gains):
+        if len(gains) and _is_fixed_by(["user", "function"], grouping, rows):
             compare(part, gains.assign(group=grouping.labels), grouping, change, is_headline=False)
     part.calls.append(f"print({call('summarize', repr('score ~ iteration'), 'ds')})")
 
@@ -140,5 +140,6 @@ def _differ_in_scale(scores: pd.Series, functions: pd.Series) -> bool:
     return bool(sds.max() > SAME_SCALE * sds.min() or means.max() - means.min() > SAME_SCALE * sds.median())
 
 
-def _is_fixed_by_function(grouping: Grouping, rows: pd.DataFrame) -> bool:
-    return bool(grouping.labels[rows.index].groupby(rows["function"]).nunique().max() == 1)
+def _is_fixed_by(columns: list[str], grouping: Grouping, rows: pd.DataFrame) -> bool:
+    """Whether these columns decide a row's group."""
+    return bool(rows.assign(group=grouping.labels).groupby(columns)["group"].nunique().max() <= 1)

@@ -77,7 +77,7 @@ def _add_bounds(study: Study, part: Part) -> None:
     lower, upper, low, high = (end.transpose("function", "axis").to_numpy() for end in ends)
     names = ds["function"].to_numpy()
     has_one_box = (lower == lower[0]).all() and (upper == upper[0]).all()
-    if has_one_box and not any(getattr(note, "kind", "") == "wide_bounds" for note in study.notes):
+    if has_one_box and not any(note.kind == "wide_bounds" for note in study.notes):
         names, lower, upper = np.array(["All"]), lower[:1], upper[:1]
         low, high = np.fmin.reduce(low, keepdims=True), np.fmax.reduce(high, keepdims=True)
 

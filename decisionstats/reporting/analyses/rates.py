@@ -75,7 +75,7 @@ def rates(study: Study, part: Part) -> None:
     part.calls.append(f"print({call('pareto_rates', 'ds')})")
     for grouping in study.groupings:
         compare(part, _with_values(rows, has_twin).assign(group=grouping.labels), grouping, measure)
-        if not grouping.is_cut:
+        if not grouping.is_cut and f"{grouping.name}_original" not in study.ds:
             part.calls.append(f"print({call('pareto_rates', 'ds', by=grouping.name)})")
 
 
@@ -134,8 +134,6 @@ def _claim(overall: pd.Series, has_twin: bool) -> Claim:
         clear = "Players made fewer Pareto decisions than their score-blind twins"
     size = f"the excess is {EXCESS.size(overall)}"
     unclear = "No clear sign in the Pareto rate that players used the scores"
-    if 0 < overall["conf_low"] <= BASELINE_ERROR:
-        size += f", and the twin can be off by {100 * BASELINE_ERROR:g} point"
     return Claim("excess", clear, unclear, size, EXCESS.p_value(overall))
 
 

@@ -84,7 +84,8 @@ def reward_model(study: Study, part: Part) -> None:
     "Average cumulative reward (ACR)",
     "ACR is the mean of a game's earlier scores. Superiority is the probability that a Pareto decision "
     "follows a higher ACR than another decision at the same click, so 0.5 means no difference. These rows "
-    "are for exploring: the model above tests the effect and compares the groups.",
+    "are for exploring. The shape of a path alone can move them, which the model above allows for, so "
+    "where the two disagree, trust the model.",
 )
 def reward_ranks(study: Study, part: Part) -> None:
     study.require("pareto", "acr")
