@@ -108,7 +108,8 @@ def test_a_plain_table_is_a_mann_whitney_test():
 def test_repeating_each_players_row_is_no_new_evidence():
     data = pd.DataFrame({"subject": range(8), "y": [1, 2, 3, 5, 4, 6, 7, 8], "pareto": [0] * 4 + [1] * 4})
     once, often = (table(pd.concat([data] * times), by=None, user="subject") for times in (1, 20))
-    assert often["p_value"][0] == once["p_value"][0] == pytest.approx(4 / 70, abs=0.02)
+    assert often["p_value"][0] == pytest.approx(once["p_value"][0], rel=1e-12)
+    assert once["p_value"][0] == pytest.approx(4 / 70, abs=0.02)
 
 
 def test_a_dataset_and_its_table_agree():

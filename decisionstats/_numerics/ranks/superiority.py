@@ -20,7 +20,7 @@ class Superiority(NamedTuple):
     df: float  # of the error: Welch's between players, and otherwise infinite
 
 
-def pair_weights(n: Floats | Ints, n1: Floats) -> Floats:
+def pair_weights(n: Floats | Ints, n1: Floats | Ints) -> Floats:
     """n₁n₀/(n + 1), the weight of a stratum of n observations with n₁ in the group."""
     return n1 * (n - n1) / (n + 1)
 

@@ -75,7 +75,7 @@ class Groups:
 
     def information(self, weights: Floats) -> list[Floats]:
         """For each term, the sum of each level's weights."""
-        return [np.bincount(code, weights) for code in self.codes]
+        return [np.bincount(code, weights).astype(float, copy=False) for code in self.codes]
 
     def multiply(self, z: Floats, unknown: Floats, offset: Floats) -> Floats:
         """offset + Z · unknown, for the Z that `z` holds."""

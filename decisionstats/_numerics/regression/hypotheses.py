@@ -48,7 +48,7 @@ def term_hypothesis(cells: Floats, own: Ints, is_containing: Bools, covariance: 
         return np.empty((0, len(cells)))
     weighed = cells[:, is_own | is_containing]
     metric = weighed @ weighed.T if covariance is None else covariance
-    rows = allowed.T
+    rows: np.ndarray = allowed.T
     if higher.size:
         rows = np.linalg.svd(higher.T @ metric @ allowed)[2][higher.shape[1] :] @ rows
 

@@ -51,7 +51,7 @@ def triangle(x: Columns, weights: Floats, least_rcond: float = _FOR_RESULTS) -> 
     weighted = scale_rows(x, np.sqrt(weights))
     factor = cholesky(weighted, least_rcond)
     if factor is None:
-        return np.linalg.qr(weighted.toarray() if sparse.issparse(x) else weighted, mode="r")
+        return np.asarray(np.linalg.qr(weighted.toarray() if sparse.issparse(x) else weighted, mode="r"))
     return factor
 
 

@@ -176,3 +176,8 @@ def test_results_that_rounding_would_spoil_are_refused():
     for call in (lambda: too_far.means("group"), lambda: too_far.curve("group"), lambda: dst.anova(too_far)):
         with pytest.raises(dst.DataError, match=r"rounding.*scale\(x\)"):
             call()
+
+
+def test_marginal_effects_leave_out_the_baseline_of_a_pareto_model(labelled):
+    fit = dst.pareto_model("~ iteration", labelled, placebos=0)
+    assert fit.marginal_effects()["term"].tolist() == ["iteration"]
