@@ -23,6 +23,7 @@ from decisionstats._numerics.choice.newton import (
     times,
     uphill,
 )
+from decisionstats._numerics.choice.widening import error_from_widening, learn_widening
 from decisionstats.choice import peaks
 from decisionstats.choice.batches import NO_FOLD, Batch, Workers
 from decisionstats.choice.parameters import Space
@@ -114,7 +115,7 @@ class Fitter:
         # held-out games: that adds up to 0.002 to the pseudo-R². So only other models start from their peak.
         seeds = whole.players[:, None] if whole.seeds.shape[1] == 1 and self.prior else whole.seeds
         if self.pooling == "partial":
-            normals = [population.Normal(whole.coefficients, whole.spread)] * count
+            normals = [population.Normal.alike(whole.coefficients, whole.spread)] * count
             tries, normals = self._alternate(folds, self._by_batch(seeds), normals, FOLD_ROUNDS)
             found = self._highest(self._climb_under(tries, folds, normals, HELD_OUT), count)
             return _one_step_on(found, *self._priors(normals))
@@ -199,9 +200,7 @@ class Fitter:
                 players = population.Quadratics(
                     own.parameters, own.gradient, own.information, before.coefficients if done else None
                 )
-                normals[fold] = population.learn_population(
-                    players, self.x, before.covariance, SETTLED, updates
-                )
+                normals[fold] = population.learn_population(players, self.x, before, SETTLED, updates)
                 if _moved(before, normals[fold]) < SETTLED:
                     moving.remove(fold)
             if not moving:
@@ -214,12 +213,13 @@ class Fitter:
         """Replace each player's peak and curvature by the posterior's own mean and covariance.
 
         A peak is off centre where the likelihood is skewed, as a lapse's or a large weight's is. That bias
-        does not shrink with more players, and so would outgrow the intervals.
+        does not shrink with more players, and so would outgrow the intervals. Here groups may also differ in
+        their SDs. The third result is the error that the means gain from the estimated spread.
         """
         players = population.Quadratics(
             found.parameters, found.gradient, found.information, normal.coefficients
         )
-        solution = population.solve(players, self.x, normal.covariance)
+        solution = population.solve(players, self.x, normal)
         pairs = pair_count(
             self.size, sum(len(own.games.cells) * own.games.task.n_options for own in self.batches)
         )
@@ -230,36 +230,38 @@ class Fitter:
                 draw = partial(peaks.draw, space=self.space, pairs=pairs if done else fewest_pairs(self.size))
                 around = map(self._by_batch, (solution.player_means, solution.player_covariances))
                 draws, drawn_under = self.workers.map(draw, self.batches, *around, what="Refining"), normal
-            precision, expected = np.linalg.inv(normal.covariance), self.x @ normal.coefficients
-            weigh = partial(posterior_moments, precision=precision)
-            by_batch = self.workers.map(
-                weigh, draws, *map(self._by_batch, (expected, self.x)), what="Refining"
-            )
+            weigh = partial(posterior_moments, normal=normal)
+            by_batch = self.workers.map(weigh, draws, self._by_batch(self.x), what="Refining")
+            precisions = np.linalg.inv(normal.covariances(self.x))
             means = np.concatenate([own.means for own in by_batch])
             covariances = np.concatenate([own.covariances for own in by_batch])
             players = population.Quadratics(
                 means,
-                (means - expected) @ precision,
-                np.linalg.inv(covariances) - precision,
+                times(precisions, means - self.x @ normal.coefficients),
+                np.linalg.inv(covariances) - precisions,
                 normal.coefficients,
             )
             before = normal
-            aim = population.learn_population(players, self.x, normal.covariance, SETTLED, 2)
+            widening, of_widening = learn_widening(population.solve(players, self.x, normal), self.x, normal)
+            aim = population.learn_population(players, self.x, normal._replace(widening=widening), SETTLED, 2)
             normal = population.Normal(
                 *(old + share * (new - old) for old, new in zip(before, aim, strict=True))
             )
-            solution = population.solve(players, self.x, normal.covariance, normal.coefficients)
+            solution = population.solve(players, self.x, normal, normal.coefficients)
             if settled := done > 0 and _moved(before, normal) < 3 * SETTLED:
                 break
             last_step, step = step, normal.coefficients - before.coefficients
             if done > 0 and ((step * last_step).sum() < 0 or done >= EARLY_ROUNDS):
                 share *= 0.75  # shorter steps stop a swing
-        return normal, solution, np.sum([own.skews for own in by_batch], axis=0), settled
+        skews = np.sum([own.skews for own in by_batch], axis=0)
+        error = population.error_from_spread(solution, self.x, normal, skews)
+        error += error_from_widening(of_widening, self.x, np.concatenate([own.own_skews for own in by_batch]))
+        return normal, solution, error, settled
 
     def _partial(self, seeds: Floats) -> Estimates:
-        weak = population.Normal(np.zeros((self.x.shape[1], self.size)), np.eye(self.size))
+        weak = population.Normal.alike(np.zeros((self.x.shape[1], self.size)), np.eye(self.size))
         tries, (normal,) = self._alternate(ALL_DATA, self._by_batch(seeds), [weak], FIRST_ROUNDS)
-        normal, solution, skews, settled = self._smooth(self._highest(tries, 1).take(0), normal)
+        normal, solution, spread_error, settled = self._smooth(self._highest(tries, 1).take(0), normal)
         found = self._highest(self._climb_under(tries, ALL_DATA, [normal], EXACT), 1).take(0)
         precision = np.linalg.inv(normal.covariance)
         return Estimates(
@@ -270,7 +272,7 @@ class Fitter:
             scores=solution.scores,
             bread=solution.uncertainty,
             prior_weight=1.0,
-            spread_error=population.error_from_spread(solution, normal.covariance, skews),
+            spread_error=spread_error,
             converged=found.converged,
             settled=settled,
             seeds=seeds,
@@ -337,4 +339,9 @@ def _one_step_on(found: Peaks, means: Floats, precisions: Floats) -> Floats:
 
 def _moved(before: population.Normal, after: population.Normal) -> float:
     shift = np.abs(after.coefficients - before.coefficients) / np.sqrt(np.diag(after.covariance))
-    return max(float(shift.max()), population.change_of_spread(before.covariance, after.covariance) / 2)
+    widened = np.abs(after.widening - before.widening)
+    return max(
+        float(shift.max()),
+        float(widened.max()),
+        population.change_of_spread(before.covariance, after.covariance) / 2,
+    )

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import decisionstats as dst
 from benchmarks import simulated_choices as simulated
@@ -248,3 +248,16 @@ def test_a_failed_factorisation_is_explained(bandit, monkeypatch):
     monkeypatch.setattr(np.linalg, "eigh", lambda _: np.linalg.cholesky([[-1.0]]))
     with pytest.raises(dst.DataError, match="cannot tell this model's parameters apart"):
         dst.choice_model("choice ~ repeat", bandit)
+
+
+def test_a_group_that_is_only_more_varied_keeps_its_mean():
+    """Small weights are measured best, so one spread for both groups would pull the wide one down."""
+    rng, pairs = np.random.default_rng(4), np.tile([-1.0, 1.0], 150)
+    players = simulated.draw_players(simulated.ON_BANDITS, 300, rng, 0.0)
+    players["mean"] += pairs * np.abs(rng.normal(size=150)).repeat(2) * np.repeat([1.0, 4.0], 150)
+    table = simulated.play_bandits(players, rng, 2)
+    ds = simulated.read(table.assign(group=np.where(table["user"] < "p00150", "narrow", "wide")))
+    known = {"repeat": 0.5, "rate": players["logit(rate)"].map(special.expit)[0], "lapse": special.expit(-3)}
+    settings = {"learner": dst.DeltaRule(), "score_range": (0, 100), "fixed": known}
+    fit = dst.choice_model(simulated.BANDIT_FORMULA, ds, between="~ group", **settings)
+    assert fit.tidy().set_index("term").at["mean:groupwide", "estimate"] == pytest.approx(0, abs=0.4)

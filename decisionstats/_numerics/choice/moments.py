@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 
 from decisionstats._numerics.arrays import Floats
+from decisionstats._numerics.choice.population import Normal
 
 FEWEST_PAIRS, PAIRS_A_PARAMETER = 32, 5
 # Small studies have the least normal posteriors, and get more pairs: up to this many, or options scored.
@@ -28,11 +29,12 @@ class Draws(NamedTuple):
 
 
 class Moments(NamedTuple):
-    """`skews[a, p]` is Σᵢ xᵢₐ E[sₚ · ssᵀ] over the players, where s = Σ⁻¹(θ − m)."""
+    """With g = θ − m and s = Σᵢ⁻¹g, and Σᵢ = DᵢΣDᵢ as in `widening.py`."""
 
     means: Floats
     covariances: Floats
-    skews: Floats
+    skews: Floats  # [a, p] is Σᵢ xᵢₐ E[sₚ · DᵢssᵀDᵢ]
+    own_skews: Floats  # [i, p, j] is E[sₚsⱼgⱼ]
 
 
 def fewest_pairs(size: int) -> int:
@@ -53,8 +55,9 @@ def points_from(seeds: list[int], means: Floats, covariances: Floats, pairs: int
     return means[:, None] + np.concatenate([gaps, -gaps], axis=1), np.tile(-0.5 * (draws**2).sum(axis=1), 2)
 
 
-def posterior_moments(draws: Draws, prior_means: Floats, x: Floats, precision: Floats) -> Moments:
-    """Under the prior N(`prior_means`, `precision`⁻¹). The same draws serve any prior that is near theirs."""
+def posterior_moments(draws: Draws, x: Floats, normal: Normal) -> Moments:
+    """Under this population. The same draws serve any population that is near the one they were made for."""
+    prior_means, precision = x @ normal.coefficients, np.linalg.inv(normal.covariances(x))
     seeds, means, covariances, logliks = draws
     points, log_density = points_from(seeds, means, covariances, logliks.shape[1] // 2)
     from_prior = points - prior_means[:, None]
@@ -64,10 +67,14 @@ def posterior_moments(draws: Draws, prior_means: Floats, x: Floats, precision: F
     found = (weights.transpose(0, 2, 1) @ points)[:, 0]
     gaps = points - found[:, None]
     spreads, scores = (weights * gaps).transpose(0, 2, 1) @ gaps, gaps @ precision
-    by_parameter = scores.transpose(2, 0, 1)[:, :, None, :] * weights.transpose(0, 2, 1)
-    skews = [x.T @ ((scores.transpose(0, 2, 1) * own) @ scores).reshape(len(x), -1) for own in by_parameter]
+    weighted, scaled = (weights * scores).transpose(0, 2, 1), scores * normal.scales(x)[:, None]
+    skews = [
+        np.tensordot(x.T, scaled.transpose(0, 2, 1) * own[:, None] @ scaled, 1)
+        for own in weighted.transpose(1, 0, 2)
+    ]
     return Moments(
         means=found + kept * (means - found),
         covariances=spreads + kept[..., None] * (covariances - spreads),
-        skews=np.stack(skews, axis=1).reshape(x.shape[1], len(precision), *precision.shape),
+        skews=np.stack(skews, axis=1),
+        own_skews=weighted @ (scores * gaps),
     )

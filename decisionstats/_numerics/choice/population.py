@@ -37,10 +37,24 @@ class Quadratics(NamedTuple):
 
 
 class Normal(NamedTuple):
-    """B as (column of x, parameter), and Σ."""
+    """B as (column of x, parameter), Σ, and the Γ of `widening.py`, which has B's shape."""
 
     coefficients: Floats
     covariance: Floats
+    widening: Floats
+
+    @classmethod
+    def alike(cls, coefficients: Floats, covariance: Floats) -> "Normal":
+        """With the same Σ for every player."""
+        return cls(coefficients, covariance, np.zeros(coefficients.shape))
+
+    def scales(self, x: Floats) -> Floats:
+        """Each player's SDs, relative to those of Σ."""
+        return np.exp(x @ self.widening)
+
+    def covariances(self, x: Floats) -> Floats:
+        """Each player's Σᵢ."""
+        return _outer(self.scales(x)) * self.covariance
 
 
 class Solution(NamedTuple):
@@ -57,16 +71,20 @@ class Solution(NamedTuple):
 def summed_information(x: Floats, matrices: Floats) -> Floats:
     """Σ xᵢxᵢᵀ ⊗ Mᵢ."""
     (players, columns), size = x.shape, matrices.shape[1]
-    pairs = (x[:, :, None] * x[:, None, :]).reshape(players, -1)
+    pairs = _outer(x).reshape(players, -1)
     total = (pairs.T @ matrices.reshape(players, -1)).reshape(columns, columns, size, size)
     return total.transpose(0, 2, 1, 3).reshape(columns * size, columns * size)
 
 
-def _weights(information: Floats, x: Floats, covariance: Floats) -> Floats:
+def _outer(rows: Floats) -> Floats:
+    return rows[:, :, None] * rows[:, None, :]
+
+
+def _weights(information: Floats, x: Floats, normal: Normal) -> Floats:
     """Wᵢ = Σ⁻¹ − Σ⁻¹(Hᵢ + Σ⁻¹)⁻¹Σ⁻¹, which is λ/(1 + λ) along each eigenvector of Hᵢ where Σ is I."""
-    root = np.linalg.cholesky(covariance)
-    values, vectors = np.linalg.eigh(root.T @ information @ root)
-    values, directions = np.maximum(values, -MOST_CONVEX), np.linalg.inv(root).T @ vectors
+    root, scales = np.linalg.cholesky(normal.covariance), normal.scales(x)
+    values, vectors = np.linalg.eigh(root.T @ (_outer(scales) * information) @ root)
+    values, directions = np.maximum(values, -MOST_CONVEX), np.linalg.inv(root).T @ vectors / scales[..., None]
     shares = (values / (1 + values))[:, None, :]
     concave, convex = (
         (directions * np.maximum(part, 0)) @ directions.transpose(0, 2, 1) for part in (shares, -shares)
@@ -76,46 +94,52 @@ def _weights(information: Floats, x: Floats, covariance: Floats) -> Floats:
     return concave - convex * MOST_CANCELLED / max(cancelled, MOST_CANCELLED)
 
 
-def solve(players: Quadratics, x: Floats, covariance: Floats, given: Floats | None = None) -> Solution:
+def solve(players: Quadratics, x: Floats, normal: Normal, given: Floats | None = None) -> Solution:
     """Generalised least squares for B unless it is `given`, then each player's posterior N(mᵢ, Vᵢ):
 
     Vᵢ = Σ − ΣWᵢΣ,   Σ⁻¹(mᵢ − μᵢ) = Σ⁻¹Vᵢgᵢ + Wᵢ(aᵢ − μᵢ).
     """
-    weights = _weights(players.information, x, covariance)
+    weights, own = _weights(players.information, x, normal), normal.covariances(x)
     information = summed_information(x, weights)
     uncertainty = np.linalg.inv(information + np.eye(len(information)))
-    at_zero = players.gradient + times(weights, players.at - players.gradient @ covariance)
+    at_zero = players.gradient + times(weights, players.at - times(own, players.gradient))
     coefficients = (uncertainty @ (x.T @ at_zero).ravel()).reshape(x.shape[1], -1)
     if given is not None:
         coefficients = given
     elif players.under is not None:
         move = coefficients - players.under
-        sds_moved = np.sqrt((move @ np.linalg.inv(covariance) * move).sum(axis=1).max())
+        sds_moved = np.sqrt((move @ np.linalg.inv(normal.covariance) * move).sum(axis=1).max())
         coefficients = players.under + move / max(sds_moved / LONGEST_MOVE, 1)
     scores = at_zero - times(weights, x @ coefficients)
-    means, spreads = x @ coefficients + scores @ covariance, covariance - covariance @ weights @ covariance
+    means, spreads = x @ coefficients + times(own, scores), own - own @ weights @ own
     return Solution(coefficients, uncertainty, means, spreads, scores, weights)
 
 
+def restricted_weights(found: Solution, x: Floats) -> Floats:
+    """Pᵢ = Wᵢ − Wᵢ Var(μᵢ) Wᵢ: what a player says about the spread, once the means are estimated."""
+    columns, size = found.coefficients.shape
+    blocks = found.uncertainty.reshape(columns, size, columns, size).transpose(0, 2, 1, 3)
+    of_means = (_outer(x).reshape(len(x), -1) @ blocks.reshape(columns**2, -1)).reshape(-1, size, size)
+    return found.weights - found.weights @ of_means @ found.weights
+
+
 def learn_population(
-    players: Quadratics, x: Floats, covariance: Floats, tolerance: float, updates: int
+    players: Quadratics, x: Floats, normal: Normal, tolerance: float, updates: int
 ) -> Normal:
     """Move Σ toward the peak of the restricted likelihood times its prior, where Σ A Σ = S:
 
-        S = Σ (mᵢ − μᵢ)(mᵢ − μᵢ)ᵀ + (1 + ν) Σ,   A = Σ (Wᵢ − Wᵢ Var(μᵢ) Wᵢ) + I + ν diag(Σ)⁻¹.
+        S = Σ (mᵢ − μᵢ)(mᵢ − μᵢ)ᵀ + (1 + ν) Σ,   A = Σ Pᵢ + I + ν diag(Σ)⁻¹,
 
-    Solving that for Σ always climbs; going twice as far is MacKay's update, which is much faster than EM's.
+    with each player's part in units of their `scales`. Solving that for Σ always climbs; going twice as far
+    is MacKay's update, which is much faster than EM's.
     """
-    columns, size = x.shape[1], len(covariance)
-    pairs = (x[:, :, None] * x[:, None, :]).reshape(len(x), -1)
+    covariance, scales, size = normal.covariance, normal.scales(x), len(normal.covariance)
     start, least = covariance, 0.0 if players.under is None else MOST_GROWTH**-2
     for _ in range(updates):
-        found = solve(players, x, covariance)
-        blocks = found.uncertainty.reshape(columns, size, columns, size).transpose(0, 2, 1, 3)
-        of_means = (pairs @ blocks.reshape(columns**2, -1)).reshape(-1, size, size)
-        deviations = found.player_means - x @ found.coefficients
+        found = solve(players, x, normal._replace(covariance=covariance))
+        deviations = (found.player_means - x @ found.coefficients) / scales
         scatter = deviations.T @ deviations + (1 + size) * covariance
-        weight = (found.weights - found.weights @ of_means @ found.weights).sum(axis=0)
+        weight = (_outer(scales) * restricted_weights(found, x)).sum(axis=0)
         # Convex likelihoods may cancel the players' part of A, but never the prior's.
         values, vectors = linalg.eigh(weight, np.linalg.inv(covariance))
         directions = np.linalg.solve(covariance, vectors)
@@ -130,17 +154,19 @@ def learn_population(
         covariance = (start @ vectors) * allowed @ (start @ vectors).T
         if change_of_spread(previous, covariance) < tolerance or (allowed != growth).any():
             break
-    return Normal(solve(players, x, covariance).coefficients, covariance)
+    normal = normal._replace(covariance=covariance)
+    return normal._replace(coefficients=solve(players, x, normal).coefficients)
 
 
-def error_from_spread(solution: Solution, covariance: Floats, skews: Floats) -> Floats:
+def error_from_spread(solution: Solution, x: Floats, normal: Normal, skews: Floats) -> Floats:
     """The covariance that B's equation gains because Σ is itself estimated.
 
     A skewed likelihood ties means to variances: rare lapses, say, fix mostly μ + σ²/2. Each score changes
     by ½ tr(T dΣ), with T its matrix of `skews`. Where Σ is I and the n players' mean W is diagonal,
     Var(Σⱼₖ) = (1 + δⱼₖ) / (n wⱼwₖ + 1); that last 1 is the prior's.
     """
-    values, vectors = linalg.eigh(solution.weights.mean(axis=0), np.linalg.inv(covariance))
+    typical = (_outer(normal.scales(x)) * solution.weights).mean(axis=0)
+    values, vectors = linalg.eigh(typical, np.linalg.inv(normal.covariance))
     values = np.maximum(values, 0)
     slopes = (vectors.T @ skews @ vectors).reshape(len(solution.uncertainty), -1)
     return 0.5 * slopes / (len(solution.weights) * np.outer(values, values) + 1).ravel() @ slopes.T
