@@ -47,7 +47,7 @@ class ParetoModel(GeneralizedFit):
     baseline_terms : tuple of str
         The terms that were added to the formula.
     placebo : pandas.Series or None
-        The coefficients of the same paths on simulated surfaces, which were subtracted.
+        The coefficients of the same paths on simulated surfaces.
     """
 
     baseline: str | None = None
@@ -93,7 +93,8 @@ class ParetoModel(GeneralizedFit):
         lines = [self._likelihood_line(), reading]
         if self.placebo is not None:
             shown = ", ".join(f"{term} {format_number(value)}" for term, value in self.placebo.items())
-            lines.append(f"Subtracted, as the same paths show it on unrelated surfaces: {shown}")
+            lines.append(f"The same paths on unrelated surfaces give: {shown}")
+            lines.append("Half of that is taken off, and the intervals allow for none or all of it.")
         return lines
 
     def _on_complete_rows(
@@ -118,8 +119,8 @@ def pareto_model(
     The label is easier to earn after some histories than after others, so a plain model of it finds effects
     even in players who never see a score. This is a logistic model of `pareto_cell` that also has `habit`,
     its log odds and an effect for each function, with errors clustered by player. What the twin misses of a
-    path can still go with reward, so the same paths are scored on simulated surfaces, and the coefficients
-    found there are subtracted.
+    path can still go with reward, so the same paths are scored on simulated surfaces, and the estimates
+    allow for the coefficients found there.
 
     Parameters
     ----------
@@ -130,7 +131,7 @@ def pareto_model(
     cluster : str
         The column whose levels are the independent units.
     placebos : int
-        The simulated surfaces for each game. More give narrower intervals; 0 subtracts nothing.
+        The simulated surfaces for each game. More give narrower intervals; 0 gives the plain fit.
     rng : int or numpy.random.Generator
         Decides the surfaces.
     workers : int, optional
@@ -219,7 +220,11 @@ def _uncorrected(model: ParetoModel, remedy: str) -> ParetoModel:
 
 
 def _less_placebo(model: ParetoModel, placebo: GeneralizedFit) -> ParetoModel:
-    """β − Sβ₀, with variance V + SV₀Sᵀ.
+    """β − b with b = Sβ₀/2, and variance V + SV₀Sᵀ/4 + bbᵀ.
+
+    A score-blind player's β holds all of the placebo's β₀. A player whose path follows the scores may have
+    none of it, and taking it all off would give them the opposite effect. With both equally likely, the bias
+    has mean b and SD b, and a t test holds its level at either end.
 
     S picks the formula's own terms. Its row for the intercept puts back their mean, so that the mean log
     odds stay as they were.
@@ -227,11 +232,11 @@ def _less_placebo(model: ParetoModel, placebo: GeneralizedFit) -> ParetoModel:
     is_own = model._is_own()[model.is_estimable]
     s = np.diag(np.where(is_own, 1.0, 0.0))
     s[INTERCEPT] = -model._matrices(model.rows).fixed.mean(axis=0) @ s
-    coefficients = model.parameters.coefficients - placebo.parameters.coefficients @ s.T
+    bias = placebo.parameters.coefficients @ s.T / 2
     return replace(
         model,
-        parameters=model.parameters._replace(coefficients=coefficients),
-        covariance=model.covariance + s @ placebo.covariance @ s.T,
+        parameters=model.parameters._replace(coefficients=model.parameters.coefficients - bias),
+        covariance=model.covariance + s @ placebo.covariance @ s.T / 4 + bias.T @ bias,
         placebo=pd.Series(placebo.parameters.coefficients.ravel(), model.terms)[is_own],
     )
 

@@ -44,10 +44,18 @@ def test_what_real_paths_show_on_unrelated_boards_is_taken_off(real_data):
     blind = dst.add_history(dst.label_pareto(blind))
     plain, fit = (dst.pareto_model("~ acr_scaled + iteration", blind, placebos=count) for count in (0, 3))
     assert plain.tidy()["statistic"].abs().max() > 3 > fit.tidy()["statistic"].abs().max()
-    np.testing.assert_allclose(fit.tidy()["estimate"], plain.tidy()["estimate"] - fit.placebo.to_numpy())
+    np.testing.assert_allclose(fit.tidy()["estimate"], plain.tidy()["estimate"] - fit.placebo.to_numpy() / 2)
     assert (fit.tidy()["std_error"] > plain.tidy()["std_error"]).all()
     assert fit.predict(scale="link").mean() == pytest.approx(plain.predict(scale="link").mean())
-    assert "Subtracted" in fit.summary()
+    assert "unrelated surfaces" in fit.summary()
+
+
+def test_constant_skill_is_no_effect_of_reward():
+    functions = ["ackley", "beale", "branin", "bukin6", "goldpr", "griewank", "levy", "rastr"]
+    ds = dst.add_history(dst.label_pareto(dst.simulate_search(functions, dst.CoinFlip(0.7), runs=39, rng=0)))
+    fit = dst.pareto_model("~ acr_scaled + iteration", ds)
+    assert fit.placebo["acr_scaled"] > 0.5
+    assert fit.tidy()["p_value"][0] > 0.05
 
 
 def test_placebos_depend_on_no_other_player_unit_or_direction(labelled):
