@@ -20,6 +20,7 @@ TASKS = {
     "bandit": (simulated.ON_BANDITS, simulated.play_bandits, simulated.BANDIT_FORMULA, dst.DeltaRule()),
 }
 GAMES = 6
+FIRST_SEED = 200  # the method was developed on lower ones
 
 
 def one_study(task, count, test, pooling, rng):
@@ -52,10 +53,10 @@ def one_study(task, count, test, pooling, rng):
 
 def main(studies=200, pooling="partial"):
     warnings.simplefilter("ignore", dst.DecisionStatsWarning)
-    rng = np.random.default_rng(0)
     for task in TASKS:
         for count, test in ((20, "means"), (60, "means"), (20, "between"), (60, "between"), (20, "within")):
-            found = pd.concat([one_study(task, count, test, pooling, rng) for _ in range(int(studies))])
+            rngs = map(np.random.default_rng, FIRST_SEED + np.arange(int(studies)))
+            found = pd.concat([one_study(task, count, test, pooling, rng) for rng in rngs])
             each = found.groupby("parameter", sort=False).mean()
             detail = ", ".join(f"{name} {row.missed:.1%} ({row.bias:+.2f})" for name, row in each.iterrows())
             overall = f"missed {found['missed'].mean():.1%}; warned {found['warned'].mean():.1%}"

@@ -14,7 +14,7 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.choice import population
-from decisionstats._numerics.choice.moments import fewest_pairs, pair_count, posterior_moments
+from decisionstats._numerics.choice.moments import corrected, fewest_pairs, pair_count, posterior_moments
 from decisionstats._numerics.choice.newton import (
     Peaks,
     find_peaks,
@@ -216,10 +216,10 @@ class Fitter:
         does not shrink with more players, and so would outgrow the intervals. Here groups may also differ in
         their SDs. The third result is the error that the means gain from the estimated spread.
         """
-        players = population.Quadratics(
+        exact = population.Quadratics(
             found.parameters, found.gradient, found.information, normal.coefficients
         )
-        solution = population.solve(players, self.x, normal)
+        solution = population.solve(exact, self.x, normal)
         pairs = pair_count(
             self.size, sum(len(own.games.cells) * own.games.task.n_options for own in self.batches)
         )
@@ -232,15 +232,9 @@ class Fitter:
                 draws, drawn_under = self.workers.map(draw, self.batches, *around, what="Refining"), normal
             weigh = partial(posterior_moments, normal=normal)
             by_batch = self.workers.map(weigh, draws, self._by_batch(self.x), what="Refining")
-            precisions = np.linalg.inv(normal.covariances(self.x))
             means = np.concatenate([own.means for own in by_batch])
             covariances = np.concatenate([own.covariances for own in by_batch])
-            players = population.Quadratics(
-                means,
-                times(precisions, means - self.x @ normal.coefficients),
-                np.linalg.inv(covariances) - precisions,
-                normal.coefficients,
-            )
+            players = corrected(exact, means, covariances, self.x, normal, draws[0].logliks.shape[1] // 2)
             before = normal
             widening, of_widening = learn_widening(population.solve(players, self.x, normal), self.x, normal)
             aim = population.learn_population(players, self.x, normal._replace(widening=widening), SETTLED, 2)

@@ -232,8 +232,9 @@ def test_a_weight_that_cannot_be_told_from_the_lapse_gives_a_sane_fit():
 def test_a_group_of_one_leaves_the_others_errors_alone(bandit_table):
     table = bandit_table.assign(group=np.where(bandit_table["user"] == "p00000", "lone", "all"))
     ds = simulated.read(table)
-    with_lone = dst.choice_model("choice ~ repeat", ds, between="~ group").tidy().set_index("term")
-    without = dst.choice_model("choice ~ repeat", ds.isel(user=slice(1, None))).tidy().set_index("term")
+    fit = dst.choice_model("choice ~ repeat", ds, between="~ group", fixed={"lapse": 0.02})
+    with_lone = fit.tidy().set_index("term")
+    without = fit.refit(ds.isel(user=slice(1, None)), between=None).tidy().set_index("term")
     assert with_lone.at["repeat", "std_error"] == pytest.approx(without.at["repeat", "std_error"], rel=0.3)
     assert np.isnan(with_lone.at["repeat:grouplone", "p_value"])
 
@@ -261,3 +262,13 @@ def test_a_group_that_is_only_more_varied_keeps_its_mean():
     settings = {"learner": dst.DeltaRule(), "score_range": (0, 100), "fixed": known}
     fit = dst.choice_model(simulated.BANDIT_FORMULA, ds, between="~ group", **settings)
     assert fit.tidy().set_index("term").at["mean:groupwide", "estimate"] == pytest.approx(0, abs=0.4)
+
+
+def test_sampling_error_is_no_evidence_of_a_difference_between_conditions():
+    """Few decisions hardly measure a difference in the lapse, so its error cannot be small."""
+    rng = np.random.default_rng(101)
+    table = simulated.play_boards(simulated.draw_players(simulated.ON_BOARDS, 20, rng), rng)
+    ds = simulated.read(table.assign(half=np.where(table["function"] % 2, "b", "a")))
+    settings = {"learner": dst.GaussianProcess(), "score_range": (0, 100)}
+    found = dst.choice_model(simulated.BOARD_FORMULA, ds, within="~ half", **settings).tidy()
+    assert found.query("kind == 'difference'")["p_value"].min() > 0.01

@@ -7,16 +7,19 @@ error at all.
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy import linalg, special
 
 from decisionstats._numerics.arrays import Floats
-from decisionstats._numerics.choice.population import Normal
+from decisionstats._numerics.choice.newton import times
+from decisionstats._numerics.choice.population import Normal, Quadratics
 
 FEWEST_PAIRS, PAIRS_A_PARAMETER = 32, 5
 # Small studies have the least normal posteriors, and get more pairs: up to this many, or options scored.
 MOST_PAIRS, MOST_SCORED = 256, 10_000_000
 # The approximation counts as this many points. That keeps a covariance positive if one point takes all.
 PRIOR_POINTS = 1.0
+# The sampling error of a player's curvature, relative to the population's precision, times √pairs.
+SAMPLING_ERROR = 1.5
 
 
 class Draws(NamedTuple):
@@ -77,4 +80,27 @@ def posterior_moments(draws: Draws, x: Floats, normal: Normal) -> Moments:
         covariances=spreads + kept[..., None] * (covariances - spreads),
         skews=np.stack(skews, axis=1),
         own_skews=weighted @ (scores * gaps),
+    )
+
+
+def corrected(
+    exact: Quadratics, means: Floats, covariances: Floats, x: Floats, normal: Normal, pairs: int
+) -> Quadratics:
+    """The quadratics that would give these sampled moments: g = Σᵢ⁻¹(m − μᵢ) at m, and H = V⁻¹ − Σᵢ⁻¹.
+
+    Where the players say little beside the population, that H is mostly sampling error, which would pass for
+    evidence. So along a direction in which their `exact` derivatives have the mean curvature λ, relative to
+    Σ⁻¹, H moves from theirs by only the share λ / √(λ² + error²).
+    """
+    precision, precisions = np.linalg.inv(normal.covariance), np.linalg.inv(normal.covariances(x))
+    values, vectors = linalg.eigh(exact.information.mean(axis=0), precision)
+    shares = np.abs(values) / np.sqrt(values**2 + SAMPLING_ERROR**2 / pairs)
+    made = precision @ vectors * shares @ vectors.T
+    sampled_gradient = times(precisions, means - x @ normal.coefficients)
+    sampled_information = np.linalg.inv(covariances) - precisions
+    return Quadratics(
+        means,
+        sampled_gradient,
+        exact.information + made @ (sampled_information - exact.information) @ made.T,
+        normal.coefficients,
     )
