@@ -128,7 +128,7 @@ def power(
             fit, list(table["term"]), table["simulated"].to_numpy(), user, sizes[-1]
         )
         workers = 1 if workers is None else workers
-        games = f"Each player has the rows of one of the pilot's {len(studies.strata):,}."
+        games = str(studies)
 
     # The sizes take turns, so that progress is even.
     batches = [

@@ -44,6 +44,16 @@ class RegressionStudies:
     # Preparing a design takes longer than a fit, so this many studies share one.
     together: ClassVar[int] = 20
 
+    def __str__(self) -> str:
+        lines = [f"Each player has the rows of one of the pilot's {len(self.strata):,}."]
+        for group, is_nested in zip(self.pilot.design.groups, self.is_nested, strict=True):
+            if not is_nested:
+                lines.append(
+                    f"No study has more than the pilot's {len(group.levels):,} levels of "
+                    f"{':'.join(group.labels)}, which can cap the power however many play."
+                )
+        return "\n".join(dict.fromkeys(lines))
+
     def p_values(self, players: int, count: int, rng: np.random.Generator) -> Floats:
         """Of `count` studies; NaN where the fit failed."""
         found = np.full(count, np.nan)

@@ -77,7 +77,18 @@ def test_crossed_items_limit_what_more_players_give(pilot):
     fit = dst.lmer("y ~ x + (1 | user) + (1 | item)", table)
     item_variance = fit.parameters.covariances[1].item() + fit.dispersion / 100
     shift = 1 / np.sqrt(item_variance / (pilot["x"][:10] ** 2).sum())
-    assert_power(dst.power(fit, "x", 100, effect=1, resamples=200, rng=0), t_power(shift, 8))
+    curve = dst.power(fit, "x", 100, effect=1, resamples=200, rng=0)
+    assert_power(curve, t_power(shift, 8))
+    assert "10 levels of item" in str(curve)
+    assert "levels of user" not in str(curve)
+
+
+def test_an_interaction_of_unequal_groups_matches_the_split_plot_test(pilot):
+    table = pilot.assign(group=np.where(pilot["user"] < 6, "a", "b"), late=pilot["x"] > 0)
+    fit = dst.lmer("level ~ group * late + (1 | user)", table)
+    curve = dst.power(fit, "group:late", 50, effect=0.7, resamples=400, rng=0)
+    variance = fit.dispersion * (1 / 10 + 1 / 40) * (1 / 5 + 1 / 5)
+    assert_power(curve, t_power(0.7 / np.sqrt(variance), 500 - 50 - 2))
 
 
 @pytest.mark.parametrize(
