@@ -5,6 +5,8 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
+from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
 from joblib import cpu_count
@@ -19,13 +21,16 @@ QUIET_SECONDS_IN_A_LOG = 30.0
 # An executor is sent `work`, with whatever data that holds, once for each batch.
 MOST_BATCHES = 128
 
+# True within a task whose caller shows the progress already.
+_is_shown = ContextVar("is_shown", default=False)
+
 
 def with_progress(items: Iterable[Task], total: int, description: str | None) -> Iterable[Task]:
     """Show progress once the work has lasted long enough to wonder; None shows nothing.
 
     A terminal or notebook gets a bar. A log or pipe gets at most three plain lines.
     """
-    if description is None or sys.stderr is None:
+    if description is None or sys.stderr is None or _is_shown.get():
         return items
     is_notebook = type(sys.stderr).__module__.startswith("ipykernel")
     if not (is_notebook or sys.stderr.isatty()):
@@ -51,7 +56,7 @@ def map_threads(
     if workers is not None:
         require_count("workers", workers)
     with announce_compilation():
-        return _gather(start_tasks(work, tasks, workers or cpu_count()), description)
+        return _gather(start_tasks(_quieted(work, description), tasks, workers or cpu_count()), description)
 
 
 def map_tasks(
@@ -73,11 +78,25 @@ def map_tasks(
         executor = executor.get_executor(pure=False)
     if isinstance(executor, type) or not hasattr(executor, "submit"):
         raise DataError(f"executor must be a concurrent.futures.Executor or a Dask client, not {executor!r}.")
+    work = _quieted(work, description)
     size = max(1, math.ceil(len(tasks) / MOST_BATCHES))
     futures = [
         executor.submit(_run_batch, work, tasks[first : first + size]) for first in range(0, len(tasks), size)
     ]
     return [outcome for batch in _gather(futures, description) for outcome in batch]
+
+
+def _quieted(work: Callable[[Task], Outcome], description: str | None) -> Callable[[Task], Outcome]:
+    """Only the outermost job shows progress: a recovery does, and the fits within it do not."""
+    return work if description is None and not _is_shown.get() else partial(_run_quietly, work)
+
+
+def _run_quietly(work: Callable[[Task], Outcome], task: Task) -> Outcome:
+    token = _is_shown.set(True)
+    try:
+        return work(task)
+    finally:
+        _is_shown.reset(token)
 
 
 def _run_batch(work: Callable[[Task], Outcome], batch: Sequence[Task]) -> list[Outcome]:

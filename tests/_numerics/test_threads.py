@@ -51,6 +51,20 @@ def test_a_log_gets_a_few_plain_lines(capsys, monkeypatch):
     assert [line[:12] for line in lines] == ["Working: 25%", "Working: 50%", "Working: 75%", ""]
 
 
+def test_only_the_outermost_job_shows_progress(capsys, monkeypatch):
+    monkeypatch.setattr(threads, "QUIET_SECONDS_IN_A_LOG", 0)
+
+    def inner(_):
+        return map_tasks(abs, range(4), description="Inner")
+
+    with ThreadPoolExecutor(1) as pool:
+        for executor in (None, pool):
+            map_tasks(lambda _: map_tasks(inner, [0]), range(4), executor=executor, description="Outer")
+            assert [line[:5] for line in capsys.readouterr().err.splitlines()] == ["Outer"] * 3
+        map_tasks(inner, [0], executor=pool)
+        assert "Inner" in capsys.readouterr().err
+
+
 ENDLESS_TASK = """
 import threading
 from decisionstats._numerics.threads import map_tasks
