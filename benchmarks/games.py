@@ -11,6 +11,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -88,12 +89,13 @@ class Player:
             return {"x": self.chance.randrange(shape[0]), "y": self.chance.randrange(shape[1])}
         return {"field_x": self.chance.random(), "field_y": self.chance.random()}
 
-    def play(self, pause):
+    def play(self, pause, before_move=lambda player: None):
         with closing(self.connection):
             time.sleep(self.chance.uniform(0, pause))
             view = self.call("start", {"participant": self.name})
             while not view["completion_code"]:
                 time.sleep(self.chance.uniform(0, 2 * pause))
+                before_move(self)
                 move = {
                     "round": view["round"] + view["over"],
                     "iteration": 1 if view["over"] else len(view["decisions"]) + 1,
@@ -121,23 +123,31 @@ def answered(players):
     return sorted(decision for player in players for decision in list(player.answered))
 
 
-def crowd(db, game, *, budget, pause, kill):
-    """100 players each play two rounds. With `kill`, the server dies a third of the way through."""
+def crowd(db, game, *, budget, pause, kill, n_players=100):
+    """The players each play two rounds. With `kill`, the server dies a third of the way through."""
     options = {
         "search": ["--functions", "branin,levy", "--budget", str(budget)],
         "board": ["--rounds", "2", "--clicks", str(budget), "--condition", "a", "--condition", "b:noise=5"],
     }
+    killed = threading.Event()
+
+    def before_move(player):
+        """Nobody finishes before the kill, however late a busy machine makes it."""
+        if kill and len(player.answered) == 2 * budget - 1:
+            killed.wait(PATIENCE)
+
     with closing(Server(game, db, *options[game])) as server:
-        players = [Player(server.port, number) for number in range(100)]
+        players = [Player(server.port, number) for number in range(n_players)]
         total = len(players) * 2 * budget
         with ThreadPoolExecutor(len(players)) as pool:
-            plays = [pool.submit(player.play, pause) for player in players]
+            plays = [pool.submit(player.play, pause, before_move) for player in players]
             if kill:
                 while sum(len(player.answered) for player in players) < total / 3:
                     if all(play.done() for play in plays):
                         break
                     time.sleep(0.005)
                 server.close()
+                killed.set()
                 lost = set(answered(players)) - set(stored(db))
                 server.start()
                 assert not lost, f"{len(lost)} decisions were answered before they were stored"

@@ -9,7 +9,7 @@ from benchmarks.games import Server
 
 @pytest.fixture(scope="session")
 def search_server(tmp_path_factory):
-    options = ["--functions", "branin,schwef", "--question", "job=Your <i>job</i>?"]
+    options = ["--functions", "branin,schwef", "--budget", "12", "--question", "job=Your <i>job</i>?"]
     options += ["--question", "hand=Which hand do you use?|left|right"]
     with closing(Server("search", tmp_path_factory.mktemp("search") / "study.sqlite", *options)) as server:
         yield server

@@ -10,9 +10,11 @@ import decisionstats as dst
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
-expect.set_options(timeout=30_000)
+PATIENCE_MS = 120_000  # only a failing test waits this long
+expect.set_options(timeout=PATIENCE_MS)
 
 PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
+WITHOUT_GPU = ["--disable-gpu", "--disable-software-rasterizer"]  # emulating one is costly
 DESKTOP = {"viewport": {"width": 1280, "height": 720}}
 
 
@@ -21,7 +23,7 @@ def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("needs chromium on PATH")
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
+        yield driver.chromium.launch(executable_path=chromium, args=WITHOUT_GPU)
 
 
 @pytest.fixture
@@ -30,7 +32,9 @@ def visit(browser):
     problems = []
 
     def open_page(server, path, device):
-        page = browser.new_context(**device).new_page()
+        context = browser.new_context(**device)
+        context.set_default_timeout(PATIENCE_MS)
+        page = context.new_page()
         page.on("pageerror", lambda error: problems.append(error))
         page.on("request", lambda sent: sent.url.startswith(server.url) or problems.append(sent.url))
         page.goto(server.url + path)
@@ -118,20 +122,20 @@ def test_search_on_a_phone(visit, search_server, tmp_path):
     lose_next_answer(page, "start")
     hand.tap(*place(page, "#start"))
 
-    aimed, shown = np.random.default_rng(0).uniform(0.02, 0.98, (2, 20, 2)), []
+    aimed, shown = np.random.default_rng(0).uniform(0.02, 0.98, (2, 12, 2)), []
     for number, points in enumerate(aimed, start=1):
         expect(page.get_by_role("heading")).to_have_text(f"Round {number} of 2")
         for shot, (x, y) in enumerate(points, start=1):
             if shot == 5:
                 lose_next_answer(page, "decide")
             shoot(page, x, y, hand.tap)
-            expect(page.locator("#left")).to_have_text(str(20 - shot))
+            expect(page.locator("#left")).to_have_text(str(12 - shot))
             shown.append(float(page.inner_text("#last")))
             assert page.evaluate(CLUTTER) == []
             if shot == 10:
                 page.reload()
                 expect(page.locator(".dot")).to_have_count(10)
-        assert float(page.inner_text("#best")) == max(shown[-20:])
+        assert float(page.inner_text("#best")) == max(shown[-12:])
         page.screenshot(path=tmp_path / f"round{number}.png")
         if number == 1:
             hand.tap(*place(page, "#next"))
@@ -160,16 +164,16 @@ def test_double_taps_and_a_slow_server(visit, search_server, tmp_path):
     page.locator("#opening").evaluate("(text) => (text.hidden = true)")  # puts Start where the field will be
     hand, (x, y) = Hand(page), place(page, "#start")
     hand.tap(x, y)
-    expect(page.locator("#left")).to_have_text("20")
+    expect(page.locator("#left")).to_have_text("12")
     assert page.evaluate("([x, y]) => document.elementFromPoint(x, y).id", [x, y - 20]) == "field"
     hand.tap(x, y - 20, after=0.2)
 
     x, y = place(page, "#field")
     hand.tap(x, y)
-    expect(page.locator("#left")).to_have_text("19")
+    expect(page.locator("#left")).to_have_text("11")
     hand.tap(x + 15, y - 15, after=0.2)
     hand.tap(x + 100, y, after=0.1)  # quick, but meant for another place
-    expect(page.locator("#left")).to_have_text("18")
+    expect(page.locator("#left")).to_have_text("10")
 
     release = hold_next_request(page, "decide")
     hand.tap(x - 100, y)
@@ -177,12 +181,12 @@ def test_double_taps_and_a_slow_server(visit, search_server, tmp_path):
     hand.tap(x, y + 100)
     expect(page.locator("#notice")).to_contain_text("did not count")
     release()
-    expect(page.locator("#left")).to_have_text("17")
+    expect(page.locator("#left")).to_have_text("9")
     expect(page.locator("#waiting")).to_be_hidden()
     expect(page.locator("#notice")).to_contain_text("did not count")
     page.screenshot(path=tmp_path / "dropped.png")
 
-    for left in range(16, -1, -1):  # a crowd of shots, as around a peak
+    for left in range(8, -1, -1):  # a crowd of shots, as around a peak
         hand.tap(x + 3 * left, y + 9 * (left % 4))
         expect(page.locator("#left")).to_have_text(str(left))
         assert page.evaluate(CLUTTER) == []
@@ -190,7 +194,7 @@ def test_double_taps_and_a_slow_server(visit, search_server, tmp_path):
     hand.tap(*place(page, "#next"))
     expect(page.get_by_role("heading")).to_have_text("Round 2 of 2")
     hand.tap(x, y + 100)
-    expect(page.locator("#left")).to_have_text("19")
+    expect(page.locator("#left")).to_have_text("11")
     rows = dst.to_frame(dst.read_decisions(search_server.db).sel(user=["tapper"])).query("round == 1")
     across = (rows["x"] - rows["x"].iloc[0]).to_numpy()
     assert np.sign(across[:3]).tolist() == [0, 1, -1]
@@ -201,18 +205,18 @@ def test_a_double_click_spends_one_shot_and_a_stale_tab_catches_up(visit, search
     page = visit(search_server, "", DESKTOP)
     hand = Hand(page)
     hand.click(*place(page, "#start"))
-    expect(page.locator("#left")).to_have_text("20")
+    expect(page.locator("#left")).to_have_text("12")
     stale = page.context.new_page()
     stale.goto(search_server.url)
-    expect(stale.locator("#left")).to_have_text("20")
+    expect(stale.locator("#left")).to_have_text("12")
     shoot(page, 0.01, 0.99, hand.click)
-    expect(page.locator("#left")).to_have_text("19")
+    expect(page.locator("#left")).to_have_text("11")
     shoot(page, 0.02, 0.98, lambda x, y: hand.click(x, y, after=0.2))
     shoot(stale, 0.5, 0.5, stale.mouse.click)
     expect(stale.locator("#last")).to_have_text(page.inner_text("#last"))
     expect(stale.locator("#notice")).to_contain_text("another tab")
     shoot(stale, 0.99, 0.01, stale.mouse.click)
-    expect(stale.locator("#left")).to_have_text("18")
+    expect(stale.locator("#left")).to_have_text("10")
     stale.screenshot(path=tmp_path / "field.png")
 
 

@@ -116,12 +116,12 @@ def test_search_by_touch(firefox, search_server, tmp_path):
     firefox.type(f"{TAB}vet{ENTER}")
     firefox.wait("document.activeElement.dataset.question === 'hand'")
     firefox.tap("#start")
-    firefox.wait("$('#left').textContent === '20'")
+    firefox.wait("$('#left').textContent === '12'")
     time.sleep(0.6)  # so that the next tap cannot be the second half of the one on Start
     # Firefox takes no timestamps for its input, so the page's clock stands still for the double tap.
     firefox.value("Object.defineProperty(Event.prototype, 'timeStamp', { value: performance.now() }) && 0")
     firefox.tap("#field")
-    firefox.wait("$('#left').textContent === '19'")
+    firefox.wait("$('#left').textContent === '11'")
     firefox.tap("#field", right=15)
     firefox.value("window.held = true")
     firefox.tap("#field", right=100)
@@ -129,7 +129,7 @@ def test_search_by_touch(firefox, search_server, tmp_path):
     firefox.tap("#field", right=-100)
     firefox.wait("$('#notice').textContent.includes('did not count')")
     firefox.value("window.held = false")
-    firefox.wait("$('#left').textContent === '18'")
+    firefox.wait("$('#left').textContent === '10'")
     firefox.screenshot(tmp_path / "search.png")
     assert firefox.value("parseFloat($('.dot.last').style.getPropertyValue('--x'))") > 0.75
 

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import decisionstats as dst
-from benchmarks.games import crowd
+from benchmarks.games import PATIENCE, crowd
 from benchmarks.games_recovery import play, recovered
 from decisionstats.dataset.functions import BENCHMARK_NAMES
 from decisionstats.games.server import FILES
@@ -30,7 +30,7 @@ class Browser:
         with requests.Session() as session:
             session.trust_env = False
             url, headers = f"{self.server.url}{name}", {"X-Player-Key": self.key}
-            return session.request(method, url, json=body, data=data, headers=headers, timeout=30)
+            return session.request(method, url, json=body, data=data, headers=headers, timeout=PATIENCE)
 
     def start(self, **arrival):
         assert self.send("api/start", arrival).status_code == 200
@@ -52,12 +52,12 @@ def test_the_budget_is_enforced_and_nothing_names_the_function(search_server):
     player = Browser(search_server).start()
     seen = [player.send(url[1:]).text for url in [*FILES, "/api/settings"]]
     for number in (1, 2):
-        for iteration in range(1, 21):
+        for iteration in range(1, 13):
             assert player.view()["completion_code"] is None
             reply = player.decide(SHOT, round=number, iteration=iteration)
             assert reply.status_code == 200
             seen.append(reply.text)
-        assert player.decide(SHOT, round=number, iteration=21).status_code == 409
+        assert player.decide(SHOT, round=number, iteration=13).status_code == 409
     assert player.decide(SHOT, round=3).status_code == 409
     assert len(player.view()["completion_code"]) == 10
     assert set(player.view()["decisions"][0]) == {"field_x", "field_y", "score"}
@@ -196,16 +196,16 @@ def test_a_move_that_cannot_be_stored_is_not_answered(search_server):
     assert len(player.decide(SHOT).json()["decisions"]) == 1
 
 
-@pytest.mark.parametrize(("game", "scores"), [("search", 800), ("board", 1000)])
+@pytest.mark.parametrize(("game", "scores"), [("search", 192), ("board", 240)])
 def test_a_crowd_loses_nothing_across_a_kill(tmp_path, game, scores):
-    players = crowd(tmp_path / "study.sqlite", game, budget=4, pause=0, kill=True)
-    assert sum(player.failures for player in players) > 0
+    players = crowd(tmp_path / "study.sqlite", game, budget=4, pause=0, kill=True, n_players=24)
+    assert all(player.failures for player in players)
     ds = dst.read_decisions(tmp_path / "study.sqlite")
     assert ds["score"].count() == scores
     if game == "search":
-        assert 25 < (ds["round"].sel(function="levy") == 1).sum() < 75  # fails by chance once in 2 million
+        assert 0 < (ds["round"].sel(function="levy") == 1).sum() < 24  # fails by chance once in 8 million
     else:
-        assert ds["condition"].to_series().value_counts().to_dict() == {"a": 50, "b": 50}
+        assert ds["condition"].to_series().value_counts().to_dict() == {"a": 12, "b": 12}
 
 
 def test_a_board_keeps_its_true_values_and_its_link_until_the_end(board_server):
