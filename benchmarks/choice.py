@@ -1,8 +1,8 @@
 """Choice models against the usual script and R's mlogit, and their growth with the players.
 
-    python -m benchmarks.choice [table | script | mlogit | growth]
+    python -m benchmarks.choice [table | field | script | mlogit | growth]
 
-`table` and `script` need cognitivemaps; `mlogit` needs R.
+`table` and `script` need cognitivemaps, and `field` candelieri_clicks; `mlogit` needs R.
 """
 
 import subprocess
@@ -50,6 +50,23 @@ def table():
             found = validated(terms, ds, pooling).pseudo_r2
             took = f"{time.perf_counter() - wall:.1f} s, {time.process_time() - cpu:.1f} s of CPU"
             print(f"{terms}, {pooling}: {found:.4f}; {took}", flush=True)
+
+
+def field():
+    """Three tiers on a continuous field, each fitted and cross-validated in three folds."""
+    ds, blind = dst.load_dataset("candelieri_clicks"), "log(step + 0.03) + log(nearest + 0.03) + from_centre"
+    tiers = [blind, near := f"{blind} + log(from_best + 0.03)", f"{near} + mean + sd"]
+
+    def compared(data, pooling):
+        settings = {"learner": dst.GaussianProcess(), "pooling": pooling}
+        fits = {terms: dst.choice_model(f"choice ~ {terms}", data, **settings) for terms in tiers}
+        return dst.compare_models(fits, folds=3)
+
+    compared(ds.isel(user=[0], function=[0, 1]), "none")
+    for pooling in ("none", "partial"):
+        start = time.perf_counter()
+        found = compared(ds, pooling).tidy()["pseudo_r2"].round(3).tolist()
+        print(f"Continuous field, {pooling}: {found}; {time.perf_counter() - start:.1f} s", flush=True)
 
 
 def usual_loss(logs, games):
@@ -121,6 +138,6 @@ def growth(games=2):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (table, script, mlogit, growth)}
+    jobs = {job.__name__: job for job in (table, field, script, mlogit, growth)}
     for name in sys.argv[1:] or jobs:
         jobs[name]()

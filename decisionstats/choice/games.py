@@ -106,7 +106,11 @@ class Games:
         """Only these rows, which must be whole games."""
         return Games(
             self.task,
-            *(values[rows] for values in (self.places, self.clicks, self.cells, self.scores, self.modelled)),
+            self.places[rows],
+            self.clicks[rows],
+            self.cells[rows],
+            self.scores[rows],
+            self.modelled[rows],
             self.table.iloc[rows],
             None if self.offered is None else self.offered[rows],
             {name: values[rows] for name, values in self.by_option.items()},

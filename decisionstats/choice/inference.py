@@ -44,11 +44,11 @@ class Means:
     @cached_property
     def within_to_plain(self) -> Floats:
         """From a player's standard units to (within column, parameter) on the unbounded scales."""
-        return np.kron(self.study.within.to_standard, np.diag(self.study.space.sds))
+        return np.kron(self.study.within.to_standard, np.diag(self.study.space.sds)).astype(float)
 
     @cached_property
     def _to_plain(self) -> Floats:
-        return np.kron(self.study.between.to_standard, self.within_to_plain)
+        return np.kron(self.study.between.to_standard, self.within_to_plain).astype(float)
 
     @cached_property
     def coefficients(self) -> Floats:
@@ -104,7 +104,7 @@ class Means:
     def linear(self, cell: Floats, name: str, level: float) -> dict[str, float]:
         """A parameter's mean, or a difference, on its unbounded scale."""
         (estimate, weights), df = self._picked(cell, name), self.df(cell)
-        error = math.nan if math.isnan(df) else math.sqrt(max(weights @ self.covariance @ weights, 0))
+        error = math.nan if math.isnan(df) else math.sqrt(max(float(weights @ self.covariance @ weights), 0))
         margin, statistic = t_margin(error, df, level), estimate / error if error else math.nan
         return _row(estimate, error, statistic, df, estimate - margin, estimate + margin)
 
@@ -130,7 +130,11 @@ class Means:
         ratios = Ratios(np.array(signs), values, weights @ self.covariance @ weights.T)
         with np.errstate(divide="ignore", invalid="ignore"):
             estimate, gradient = ratios.at(values)
-            error = math.nan if math.isnan(df) else math.sqrt(max(gradient @ ratios.covariance @ gradient, 0))
+            error = (
+                math.nan
+                if math.isnan(df)
+                else math.sqrt(max(float(gradient @ ratios.covariance @ gradient), 0))
+            )
             can_be_zero = (name == "beta" or len(cells) > 1) and not math.isnan(df)
             statistic = ratios.statistic() if can_be_zero else math.nan
             return _row(estimate, error, statistic, df, *ratios.limits(float(t_margin(1.0, df, level))))

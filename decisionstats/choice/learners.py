@@ -234,7 +234,7 @@ class _Own(Learner):
                 done += 1
 
     def _part(self, belief: Any, name: str, options: int) -> Any:
-        if not isinstance(belief, Mapping) or np.shape(belief.get(name)) != (options,):
+        if not isinstance(belief, Mapping) or np.shape(belief.get(name, ())) != (options,):
             raise DataError(
                 f"start and update of {self!r} must each return a dict whose {name!r} has a value for "
                 f"each of the {options} options."

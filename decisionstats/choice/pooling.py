@@ -179,7 +179,8 @@ class Fitter:
 
     def _priors(self, normals: list[population.Normal]) -> tuple[Floats, Floats]:
         means = self.x @ np.array([normal.coefficients for normal in normals])
-        return means, np.linalg.inv([normal.covariance for normal in normals])
+        precisions = np.linalg.inv([normal.covariance for normal in normals]).astype(float, copy=False)
+        return means, precisions
 
     def _climb_under(
         self, starts: list, folds: Ints, normals: list[population.Normal], tolerance: float

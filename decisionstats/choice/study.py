@@ -175,7 +175,7 @@ def _with_pareto(games: Games, ds: xr.Dataset, workers: int | None) -> tuple[Gam
     for first, end in zip(games.first_click[:-1], games.first_click[1:], strict=True):
         if (own := by_game.get(tuple(games.places[first, :2].tolist()))) is not None:
             labels[first:end, : own.shape[1]] = own[games.places[first:end, 2]]
-    return replace(games, by_option=games.by_option | {"pareto": labels}), labels.any(axis=1)
+    return replace(games, by_option=games.by_option | {"pareto": labels}), np.asarray(labels.any(axis=1))
 
 
 def _first_modelled(games: Games) -> Ints:
@@ -254,7 +254,7 @@ def _space(
     if not np.isfinite(products).all():
         raise DataError("The learner's beliefs, or a term, are not finite; check the learner and the units.")
     notes = []
-    for place in np.flatnonzero(np.diag(products) <= 1e-24 * squares):
+    for place in np.flatnonzero(np.diag(products) <= 1e-24 * squares).tolist():
         if names[place] not in held:
             held[names[place]] = 0.0
             notes.append(_unestimated(names[place], "is the same for all of a decision's options"))

@@ -166,6 +166,8 @@ def _draw_field(panel: Axes, table: pd.DataFrame, name: str, axes: list[str], cl
         size = min(30_000 / len(table), 60)  # about as large as leaves no gaps
         shades = panel.scatter(table[across], table[up], c=table[name], s=size, cmap=COLORMAP, linewidths=0)
     panel.figure.colorbar(shades, ax=panel, shrink=0.8).ax.tick_params(labelsize=8)
-    panel.scatter(*clicks[:-1].T, s=18, color="white", edgecolors=BLACK, linewidths=0.6)
-    panel.scatter(*clicks[-1], s=70, marker="X", color=VERMILION, edgecolors="white", linewidths=0.8)
+    panel.scatter(clicks[:-1, 0], clicks[:-1, 1], s=18, color="white", edgecolors=BLACK, linewidths=0.6)
+    panel.scatter(
+        clicks[-1, 0], clicks[-1, 1], s=70, marker="X", color=VERMILION, edgecolors="white", linewidths=0.8
+    )
     panel.set(xlabel=plain(across), ylabel=plain(up), box_aspect=1)

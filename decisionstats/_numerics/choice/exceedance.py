@@ -44,7 +44,8 @@ def protected_exceedance(evidence: Floats) -> Exceedance:
 def _exceedance(counts: Floats) -> Floats:
     """P(model k is the most frequent) = ∫ Gamma(x; αₖ) Πⱼ≠ₖ P(Gamma(αⱼ) < x) dx, taken over ln x."""
     top = counts.max()
-    log_x = np.linspace(*np.log([special.gammaincinv(top, 1e-15), special.gammainccinv(top, 1e-15)]), GRID)
+    low, high = np.log([special.gammaincinv(top, 1e-15), special.gammainccinv(top, 1e-15)])
+    log_x = np.linspace(low, high, GRID)
     shapes, x = counts[:, None], np.exp(log_x)
     below, density = special.gammainc(shapes, x), np.exp(shapes * log_x - x - special.gammaln(shapes))
     shares = np.array([own @ np.delete(below, k, axis=0).prod(axis=0) for k, own in enumerate(density)])

@@ -75,7 +75,8 @@ def score_games(
     count, terms = int((decisions.first[games + 1] - decisions.first[games]).sum()), weights.shape[1]
     size = terms + nudged + 1
     scores = Scores(
-        *np.empty((2, count * decisions.options)),
+        np.empty(count * decisions.options),
+        np.empty(count * decisions.options),
         np.empty(count),
         np.zeros((len(games), size)),
         np.zeros((len(games), size, size)),

@@ -92,7 +92,8 @@ def corrected(
     evidence. So along a direction in which their `exact` derivatives have the mean curvature λ, relative to
     Σ⁻¹, H moves from theirs by only the share λ / √(λ² + error²).
     """
-    precision, precisions = np.linalg.inv(normal.covariance), np.linalg.inv(normal.covariances(x))
+    precision = np.linalg.inv(normal.covariance)
+    precisions = np.linalg.inv(normal.covariances(x)).astype(float, copy=False)
     values, vectors = linalg.eigh(exact.information.mean(axis=0), precision)
     shares = np.abs(values) / np.sqrt(values**2 + SAMPLING_ERROR**2 / pairs)
     made = precision @ vectors * shares @ vectors.T

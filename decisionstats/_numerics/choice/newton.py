@@ -40,7 +40,7 @@ def uphill(gradient: Floats, curvature: Floats) -> Floats:
     """The Newton steps C⁻¹g. Where C is not positive definite its eigenvalues count by their size."""
     try:
         np.linalg.cholesky(curvature)
-        return np.linalg.solve(curvature, gradient[..., None])[..., 0]
+        return np.linalg.solve(curvature, gradient[..., None])[..., 0].astype(float, copy=False)
     except np.linalg.LinAlgError:
         return times(positive_inverse(curvature), gradient)
 

@@ -101,7 +101,7 @@ def solve(players: Quadratics, x: Floats, normal: Normal, given: Floats | None =
     """
     weights, own = _weights(players.information, x, normal), normal.covariances(x)
     information = summed_information(x, weights)
-    uncertainty = np.linalg.inv(information + np.eye(len(information)))
+    uncertainty = np.linalg.inv(information + np.eye(len(information))).astype(float, copy=False)
     at_zero = players.gradient + times(weights, players.at - times(own, players.gradient))
     coefficients = (uncertainty @ (x.T @ at_zero).ravel()).reshape(x.shape[1], -1)
     if given is not None:

@@ -66,7 +66,7 @@ class Ratios(NamedTuple):
             if not gradient @ along > 0:
                 break
             gap = value + gradient @ (self.estimates - point)
-            previous, distance = distance, abs(gap) / math.sqrt(gradient @ along)
+            previous, distance = distance, abs(float(gap)) / math.sqrt(gradient @ along)
             if abs(distance - previous) < 1e-10:
                 break
             point = (point + self.estimates - along * gap / (gradient @ along)) / 2
