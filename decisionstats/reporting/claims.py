@@ -17,6 +17,7 @@ from decisionstats.results import counted
 ALPHA = 0.025
 UNCORRECTED_ALPHA = 0.05
 MOST_SIZES = 3
+MOST_OPENING = 8
 MOST_DIGITS = 7
 
 
@@ -66,10 +67,11 @@ class Measure:
         """Such as "+5.2 points (95% interval +3.1 to +7.3)"."""
         interval = self.interval(row, sign)
         uncertainty = f"95% interval {interval}" if interval else "no interval"
-        size = f"{self.number(row['estimate'], sign)}{self.unit} ({uncertainty})"
         if 0 < max(row["conf_low"], -row["conf_high"]) <= self.margin:
-            size += f", which does not clear the method's own error of {self.factor * self.margin:g}"
-        return size
+            uncertainty += (
+                f", whose near end is within the method's own error of {self.factor * self.margin:g}"
+            )
+        return f"{self.number(row['estimate'], sign)}{self.unit} ({uncertainty})"
 
     def p_value(self, row: Any) -> float:
         """Of an `estimate` no further from 0 than the margin, by its `std_error` and `df`."""
@@ -92,6 +94,7 @@ class Claim(NamedTuple):
     """One test, worded for either outcome. Claims with the same `unclear` make one finding.
 
     `topic` names it for programs. A `p_value` of None marks a plain description, which is no test.
+    A comparison of groups has their column as `by`, and what was compared as `measure`.
     """
 
     topic: str
@@ -100,6 +103,8 @@ class Claim(NamedTuple):
     size: str
     p_value: float | None
     is_headline: bool = True
+    by: str = ""
+    measure: str = ""
 
     @property
     def family(self) -> str:
@@ -110,13 +115,15 @@ class Claim(NamedTuple):
 
 
 class Finding(NamedTuple):
-    """What the page says of one or more claims."""
+    """What the page says of one or more claims. It has a `by` if it may share a line with others."""
 
     topic: str
     lead: str
     detail: str
     is_clear: bool
     is_headline: bool
+    by: str = ""
+    measure: str = ""
 
 
 def weigh(claims: Sequence[Sequence[Claim]]) -> list[list[Finding]]:
@@ -131,6 +138,31 @@ def weigh(claims: Sequence[Sequence[Claim]]) -> list[list[Finding]]:
             alike.setdefault(claim.unclear, []).append((claim, next(survives)))
         findings.append([_finding(judged) for judged in alike.values()])
     return findings
+
+
+def opening(findings: Sequence[Sequence[Finding]]) -> list[tuple[int, Finding]]:
+    """The findings that open the page, each after its part's number.
+
+    What is clear comes first. With groups, their comparison is the study's question. If there are too many
+    to take in, a column's comparisons that are not even suggestive become one.
+    """
+    chosen = [(number, one) for number, own in enumerate(findings, 1) for one in own if one.is_headline]
+    if len(chosen) > MOST_OPENING:
+        unclear: dict[str, list[tuple[int, Finding]]] = {}
+        for number, one in chosen:
+            if one.by:
+                unclear.setdefault(one.by, []).append((number, one))
+        chosen = [(number, one) for number, one in chosen if not one.by]
+        for by, own in unclear.items():
+            number, first = own[0]
+            if own[1:]:
+                measures = "; ".join(one.measure for _, one in own)
+                first = first._replace(
+                    lead=f"No clear difference by {by} in these",
+                    detail=f"{measures}. Their parts give the sizes and intervals.",
+                )
+            chosen.append((number, first))
+    return sorted(chosen, key=lambda pair: (not pair[1].is_clear, pair[1].topic != "groups"))
 
 
 def count_tests(claims: Sequence[Sequence[Claim]]) -> Counter[str]:
@@ -149,7 +181,8 @@ def _finding(judged: list[tuple[Claim, bool]]) -> Finding:
         detail += f", the closest call of {len(judged)} pairs." if judged[1:] else "."
         if first.p_value < UNCORRECTED_ALPHA:
             detail += " That is suggestive, but among this page's many tests it could be chance."
-        return Finding(first.topic, first.unclear, detail, False, first.is_headline)
+            return Finding(first.topic, first.unclear, detail, False, first.is_headline)
+        return Finding(first.topic, first.unclear, detail, False, first.is_headline, first.by, first.measure)
     detail += "."
     if len(clear) > MOST_SIZES:
         detail += f" The table has {counted(len(clear) - MOST_SIZES, 'more clear pair')}."

@@ -113,10 +113,8 @@ def pair_names(pairs: pd.DataFrame) -> pd.Series:
     return group + " minus " + other
 
 
-def add_pairs(
-    part: Part, pairs: pd.DataFrame, grouping: Grouping, measure: Measure, is_headline: bool = True
-) -> None:
-    """Show the differences, each with its higher group first, and claim them."""
+def turned(pairs: pd.DataFrame, where: pd.Series) -> pd.DataFrame:
+    """The differences, with the two groups exchanged in some rows."""
     flipped = pairs.assign(
         group=pairs["other"],
         other=pairs["group"],
@@ -124,7 +122,14 @@ def add_pairs(
         conf_low=-pairs["conf_high"],
         conf_high=-pairs["conf_low"],
     )
-    pairs = pairs.mask(pairs["estimate"] < 0, flipped, axis=0)
+    return pairs.mask(where, flipped, axis=0)
+
+
+def add_pairs(
+    part: Part, pairs: pd.DataFrame, grouping: Grouping, measure: Measure, is_headline: bool = True
+) -> None:
+    """Show the differences, each with its higher group first, and claim them."""
+    pairs = turned(pairs, pairs["estimate"] < 0)
     names = pair_names(pairs)
     caption = f"Differences in {measure.name}, by {grouping.name}"
     part.estimates(caption, pairs, {"Groups": names}, "Difference", measure, null=0)
@@ -137,6 +142,8 @@ def add_pairs(
                 f"{name} is {measure.size(pair)}",
                 measure.p_value(pair),
                 is_headline,
+                grouping.name,
+                measure.name,
             )
             part.claims.append(claim)
 

@@ -13,17 +13,18 @@ import jinja2
 import numpy as np
 import xarray as xr
 
+from decisionstats import __version__
 from decisionstats._numerics.arrays import Seed
 from decisionstats.dataset.names import as_names
 from decisionstats.dataset.schema import require_dataset
 from decisionstats.dataset.storage.replacing import replacing
 from decisionstats.errors import DataError, Message, require_count
 from decisionstats.reporting.analyses import analyses_of, settings_of
-from decisionstats.reporting.claims import ALPHA, count_tests, weigh
+from decisionstats.reporting.claims import ALPHA, count_tests, opening, weigh
 from decisionstats.reporting.parts import Bar, Part, data_url
 from decisionstats.reporting.study import Study, call, prepare
 
-LIBRARIES = ("decisionstats", "numpy", "scipy", "pandas", "xarray", "numba", "scikit-learn")
+LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "numba", "scikit-learn")
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def write_report(
     with replacing(path) as draft:
         study = prepare(ds, by, seed, workers)
         parts = [analysis.run(study) for analysis in analyses_of(study)]
-        draft.write_text(_render(study, parts, origin), encoding="utf-8")
+        draft.write_text(_render(study, parts, origin, path.name), encoding="utf-8")
     return path
 
 
@@ -105,20 +106,17 @@ def page_path(path: str | PathLike[str]) -> Path:
     return path
 
 
-def _script(study: Study, parts: list[Part], origin: Origin) -> str:
+def _script(study: Study, parts: list[Part], origin: Origin, page_name: str) -> str:
     by = {"by": [grouping.name for grouping in study.groupings]} if study.groupings else {}
-    page = call("report", "ds", '"report.html"', **by, rng=study.seed)
+    page = call("report", "ds", repr(page_name), **by, rng=study.seed)
     analyses = [*study.steps, *(line for part in parts for line in part.calls)]
     lines = ["import decisionstats as dst", "", *origin.lines, page, "", "# Its main analyses, to go on from"]
     return "\n".join([*lines, *analyses, ""])
 
 
-def _render(study: Study, parts: list[Part], origin: Origin) -> str:
-    claims, script = [part.claims for part in parts], _script(study, parts, origin)
+def _render(study: Study, parts: list[Part], origin: Origin, page_name: str) -> str:
+    claims, script = [part.claims for part in parts], _script(study, parts, origin, page_name)
     findings = weigh(claims)
-    headlines = [
-        (number, finding) for number, own in enumerate(findings, 1) for finding in own if finding.is_headline
-    ]
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -135,8 +133,7 @@ def _render(study: Study, parts: list[Part], origin: Origin) -> str:
     return templates.get_template("page.html").render(
         study=study,
         notes=[*origin.notes, *study.notes],
-        # What is clear comes first. With groups, their comparison is the study's question.
-        headlines=sorted(headlines, key=lambda pair: (not pair[1].is_clear, pair[1].topic != "groups")),
+        headlines=opening(findings),
         parts=list(zip(parts, findings, strict=True)),
         n_tests=count_tests(claims),
         alpha=ALPHA,
@@ -144,5 +141,9 @@ def _render(study: Study, parts: list[Part], origin: Origin) -> str:
         settings=settings_of(study),
         script=script,
         script_url=data_url("text/x-python", script.encode()),
-        versions={"Python": platform.python_version(), **{name: version(name) for name in LIBRARIES}},
+        versions={
+            "Python": platform.python_version(),
+            "decisionstats": __version__,
+            **{name: version(name) for name in LIBRARIES},
+        },
     )

@@ -72,7 +72,8 @@ def test_the_page_has_every_by_the_readers_warnings_and_a_script_that_makes_it(t
     assert "Check that --bounds is" in output
     assert page.count("Check that --bounds is") == 1
     script = re.findall(r"<pre>(.*?)</pre>", page, re.S)[-1]
+    (tmp_path / "page.html").unlink()
     with pytest.warns(dst.DecisionStatsWarning):
         exec(script.partition("# Its main")[0], {})
-    again = html.unescape((tmp_path / "report.html").read_text("utf-8"))
+    again = html.unescape((tmp_path / "page.html").read_text("utf-8"))
     assert re.findall("<table>.*?</table>", again, re.S) == re.findall("<table>.*?</table>", page, re.S)

@@ -87,10 +87,16 @@ def grouped_page(grouped, written):
 
 
 @pytest.fixture(scope="session")
-def wide_page(labelled, written):
+def few_labelled():
+    ds = dst.load_dataset("search_simulated").isel(user=slice(3), iteration=slice(10))
+    return dst.add_history(dst.label_pareto(ds, workers=1))
+
+
+@pytest.fixture(scope="session")
+def wide_page(few_labelled, written):
     """Labels alone, on 70 functions with awkward names."""
     names = [f"函数{chr(0x4E00 + number)}" + "_long" * (number % 20) for number in range(70)]
-    ds = labelled[["pareto", "pareto_cell", "habit", "acr"]].isel(user=slice(3), function=np.arange(70) % 10)
+    ds = few_labelled[["pareto", "pareto_cell", "habit", "acr"]].isel(function=np.arange(70) % 10)
     return written(ds.assign_coords(function=np.array(names, object)).drop_attrs())
 
 

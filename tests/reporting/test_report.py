@@ -1,3 +1,5 @@
+import base64
+import io
 import re
 
 import matplotlib as mpl
@@ -28,13 +30,41 @@ def test_the_page_shows_the_librarys_numbers(grouped, grouped_page):
     assert all(word in grouped_page["Methods"] for word in ("CR2", "scale_free", "Holm", dst.__version__))
 
 
+def test_the_models_curve_is_in_percent_and_has_the_models_slope(grouped_page):
+    encoded = re.search(r'What the model predicts.*?base64,(.*?)"', grouped_page.source)[1]
+    curve = pd.read_csv(io.BytesIO(base64.b64decode(encoded)))
+    slope = np.polyfit(curve["acr_scaled"], np.log(curve["estimate"] / (100 - curve["estimate"])), 1)[0]
+    assert f"{slope:+.2f} in log odds" in grouped_page[MODEL]
+
+
+def test_the_findings_on_cognitivemaps_agree_with_the_python_calls(real_data, written):
+    ds = dst.load_dataset("cognitivemaps")
+    ds = ds.isel(user=slice(0, None, 10), function=slice(2), iteration=slice(10))
+    page = written(ds, by="environment")
+    ds = dst.add_movement(dst.label_pareto(ds, workers=1), workers=1)
+    for _, row in dst.pareto_rates(ds, "environment").tidy().iterrows():
+        assert points(row) in page[RATES]
+    for response, layout, factor in [("step", "+.2f", 1), ("I(pareto_cell - habit)", "+.1f", 100)]:
+        row = dst.glm(f"{response} ~ environment", ds, family="gaussian").tidy().iloc[1]
+        low, estimate, high = sorted(
+            factor * np.sign(row.estimate) * row[["estimate", "conf_low", "conf_high"]]
+        )
+        size = (
+            re.escape(f"is {estimate:{layout}} ")
+            + r"\w+ "
+            + re.escape(f"(95% interval {low:{layout}} to {high:{layout}}")
+        )
+        assert re.search(size, page["Findings"])
+
+
 def test_the_findings_name_the_group_that_differs_and_no_other(grouped_page):
     found = [text for topic, text in grouped_page.clear if topic == "groups"]
     assert found
     assert all(
         "groups of 年龄 differ" in text and "儿童" in text and "95% interval" in text for text in found
     )
-    assert "No clear difference in mean score by half" in grouped_page["Findings"]
+    assert "No clear difference by half in these: mean score; " in grouped_page["Findings"]
+    assert "No clear difference in mean score by half" in grouped_page["Learning curves"]
 
 
 def test_each_part_compares_the_groups_or_says_that_it_pools_them(grouped_page):
@@ -92,6 +122,7 @@ def test_a_guessing_report_says_how_common_each_strategys_ratios_are(ratios, gue
     ds, page = ratios, guessing_page
     assert "Not available" not in page.source
     assert "the correct guess 6" in page["The data"]
+    assert "of two random halves" in page["Stability"]
     assert "Distances between the maps, by arm" in page["Decision map"]
     first = dst.decision_map(ds).strategies().iloc[0]
     inside = (ds.ratio >= first.low) & (ds.ratio <= first.high)
@@ -111,31 +142,31 @@ def test_parts_that_cannot_run_give_the_true_reason_and_no_method(written):
     assert "Gaussian processes" not in page["Methods"]
 
 
-def test_labels_without_clicks_are_used_as_they_are(labelled, written):
-    page = written(labelled[["pareto", "acr"]].isel(user=slice(6), function=slice(2)).drop_attrs())
+def test_labels_without_clicks_are_used_as_they_are(few_labelled, written):
+    page = written(few_labelled[["pareto", "acr"]].isel(function=slice(2)).drop_attrs())
     assert "cannot show whether scores were used" in page["Findings"]
     assert "do not hold the scores" in page["Learning curves"]
     assert all(words in page["Methods"] for words in ("taken from the data", "acr_z"))
     assert "twin" not in page["Methods"]
 
 
-def test_labels_with_chance_alone_are_made_again_or_refused(labelled, written):
-    ds = labelled.isel(user=[0], function=[0]).drop_vars(["habit", "pareto_cell"])
+def test_labels_with_chance_alone_are_made_again_or_refused(few_labelled, written):
+    ds = few_labelled.isel(user=[0], function=[0]).drop_vars(["habit", "pareto_cell"])
     page = written(ds)
     assert "made again" in page["Findings"]
     assert "Twin, %" in page[RATES]
     assert "Run label_pareto again" in written(ds.drop_vars("location"))[RATES]
 
 
-def test_a_failed_report_leaves_the_earlier_page(labelled, tmp_path):
+def test_a_failed_report_leaves_the_earlier_page(few_labelled, tmp_path):
     page = tmp_path / "report.html"
     page.write_text("earlier")
     for ds, path, by, message in [
-        (labelled[["acr"]], page, None, "needs clicks"),
-        (labelled.drop_vars("pareto").assign(score=labelled.score * np.inf), page, None, "infinite"),
-        (labelled, tmp_path / "clicks.csv", None, "clicks.html"),
-        (labelled, page, "pareto", "is an outcome"),
-        (labelled, page, ["user", "group"], "'group', which the data lack"),
+        (few_labelled[["acr"]], page, None, "needs clicks"),
+        (few_labelled.drop_vars("pareto").assign(score=few_labelled.score * np.inf), page, None, "infinite"),
+        (few_labelled, tmp_path / "clicks.csv", None, "clicks.html"),
+        (few_labelled, page, "pareto", "is an outcome"),
+        (few_labelled, page, ["user", "group"], "'group', which the data lack"),
     ]:
         with pytest.raises(dst.DataError, match=message):
             dst.report(ds, path, by=by)

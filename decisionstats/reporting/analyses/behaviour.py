@@ -15,7 +15,10 @@ from decisionstats.reporting.study import Study, call
 # Functions are on one scale if their SDs, and the gaps between their means in SDs, are within this.
 SAME_SCALE = 3
 MOST_OPTIONS = 20
-METHOD = "Decisions were averaged within players, with intervals over players."
+METHOD = (
+    "Decisions were averaged within players. Intervals are over players: t intervals for curves and changes, "
+    "and intervals that allow for skew for the tables' means."
+)
 
 
 @analysis(
@@ -32,8 +35,13 @@ def learning(study: Study, part: Part) -> None:
         within = (sign * scores).groupby(study.rows["function"])
         scores, sign = 100 * (within.rank() - 0.5) / within.transform("count"), 1
         measure, label = Measure("mean score", 1, unit=" percentiles", limits=(0, 100)), "score (percentile)"
-        part.text("The functions differ in scale, so a score counts as its percentile among its function's.")
+        part.text(
+            "The functions differ in scale, so a score counts as its percentile among its function's, where "
+            "100 is the best."
+        )
         part.methods.append("Scores were ranked within each function.")
+    elif sign < 0:
+        part.text("Lower scores are better.")
     rows = _usable(study, scores)
     _describe(study, part, rows, measure, label)
     gains = _late_less_early(rows)

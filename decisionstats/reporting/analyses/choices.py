@@ -131,7 +131,7 @@ def _claim(study: Study, earlier: str, later: str, gain: pd.Series) -> Claim:
         if p_value < min(confirmation, UNCORRECTED_ALPHA):
             unclear = f"The gain of a model of {later} may come from the paths' shape alone, not the scores"
         p_value = max(p_value, confirmation)
-    return Claim("choice", better, unclear, GAIN.size(gain), p_value)
+    return Claim("choice", better, unclear, f"the gain is {GAIN.size(gain)}", p_value)
 
 
 def _compare_groups(study: Study, part: Part, losses: list[pd.DataFrame]) -> None:

@@ -1,5 +1,6 @@
 """The parts that need every player to have searched the same functions."""
 
+import numpy as np
 import pandas as pd
 
 from decisionstats.errors import DataError
@@ -11,7 +12,7 @@ from decisionstats.reporting.groups import EVERYONE
 from decisionstats.reporting.parts import Part, analysis
 from decisionstats.reporting.study import Study, call
 from decisionstats.results import format_p
-from decisionstats.transport import histograms, wasserstein_clusters
+from decisionstats.transport import WassersteinClusters, histograms, wasserstein_clusters
 
 LEAST_FUNCTIONS = 3
 
@@ -55,8 +56,24 @@ def clusters(study: Study, part: Part) -> None:
         if name in table
     }
     study.note_pooling(part)
+    _add_spreads(part, found, "excess over twin (points)" if variable == "excess" else "Pareto (%)")
     part.table("Clusters", table, {"Function": table["function"], "Cluster": table["cluster"], **scores})
     part.methods.append(
         "The functions' histograms of players' means were clustered by k-means under the 2-Wasserstein "
         f"distance, with k = {found.k} chosen by silhouette."
     )
+
+
+def _add_spreads(part: Part, found: WassersteinClusters, label: str) -> None:
+    counts = np.asarray(found.histograms, float)
+    below = pd.DataFrame(counts.cumsum(axis=1) / counts.sum(axis=1, keepdims=True))
+    curves = [
+        pd.DataFrame(
+            {"group": f"Cluster {number}", "value": 100 * found.histograms.edges[1:], "estimate": 100 * own}
+        )
+        for number, own in below.groupby(found.numbers).mean().iterrows()
+    ]
+    caption = (
+        "The share of players up to each value, averaged over a cluster's functions. Further right is higher."
+    )
+    part.curves(caption, pd.concat(curves), "value", (label, "players up to here (%)"))

@@ -74,6 +74,8 @@ def _compare_maps(study: Study, part: Part, rows: pd.DataFrame, grouping: Groupi
             f"No clear difference in the maps by {grouping.name}",
             f"{name} lie {pair['estimate']:.3f} apart, and shuffled groups {pair['null_mean']:.3f}",
             pair["p_value"],
+            by=grouping.name,
+            measure="the maps",
         )
         part.claims.append(claim)
     part.methods.append(
@@ -119,15 +121,34 @@ def stability(study: Study, part: Part) -> None:
     found = map_stability(study.ds, rng=study.seed, workers=study.workers)
     enough, (low, high) = found.enough_people(), found.enough_interval()
     under = f"mean α between disjoint groups stays under {found.tolerance:g}"
-    lead, size = "The map may change with more players", f"at no size that this study allows, {under}"
+    lead, size = "The map may change with more players", f"this study has no size from which {under}"
     if enough:
         lead = f"The map is stable from about {counted(enough, 'player')}"
-        size = f"from there {under} (95% interval {low or 'unknown'} to {high or 'more than can be tried'})"
+        interval = f"{low or 'unknown'} to {high or 'more than can be tried'}"
+        size = f"from that number (95% interval {interval}), {under}"
     part.claims.append(Claim("stability", lead, lead, size, None))
     study.note_pooling(part)
     part.figure("Mean α and its SD over random sub-groups of each size.", found.plot, found.tidy())
+    with part.optional("maps of sub-groups"):
+        _add_subgroups(study, part)
+    fewest, most = found.draws.groupby("size").size().agg(["min", "max"])
+    more = f" (up to {most:,} near the tolerance)" if most > fewest else ""
     part.methods.append(
-        f"Stability was measured on {found.draws['repeat'].max()} random sub-groups of each size, against "
+        f"Stability was measured on {fewest:,} random sub-groups of each size{more}, against "
         "the full map and against disjoint groups, each map divided by its maximum."
     )
     part.calls.append(f"print({call('map_stability', 'ds', rng=study.seed)})")
+
+
+def _add_subgroups(study: Study, part: Part) -> None:
+    """Two disjoint halves show what α measures."""
+    rows = study.rows[["user", "ratio"]].dropna()
+    users = np.random.default_rng(study.seed).permutation(rows["user"].unique().tolist())
+    curves = []
+    for name, half in (("One half", users[::2]), ("The other half", users[1::2])):
+        curve = decision_map(rows[rows["user"].isin(half)]).tidy()
+        heights = curve["density"] / curve["density"].max()
+        group = f"{name} ({counted(len(half), 'player')})"
+        curves.append(pd.DataFrame({"group": group, "ratio": curve["x"], "estimate": heights}))
+    caption = "The maps of two random halves of the players. Trust the peaks that both have."
+    part.curves(caption, pd.concat(curves), "ratio", ("ratio", "height, of the highest"))

@@ -20,6 +20,7 @@ from decisionstats.reporting.groups import (
     group_names,
     mean_of,
     pair_names,
+    turned,
     with_combinations,
 )
 from decisionstats.reporting.parts import Part, analysis
@@ -215,6 +216,9 @@ def _add_varied_pairs(part: Part, pairs: pd.DataFrame, by: str) -> None:
     if len(first) > MOST_PAIRS_VARIED:
         pairs = pairs[pairs.index.isin(first["p_value"].nsmallest(MOST_PAIRS_VARIED).index)]
         caption += f" (the {MOST_PAIRS_VARIED} clearest pairs)"
+    # Each pair keeps the order that it has in the table of rates.
+    is_negative = pairs["estimate"].groupby(level=0).transform("first") < 0
+    pairs = turned(pairs.reset_index(drop=True), is_negative.reset_index(drop=True))
     names = pair_names(pairs) + ", " + pairs["setting"]
     part.estimates(caption, pairs, {"Groups and setting": names}, "Difference", EXCESS, null=0)
     part.methods.append(METHOD)

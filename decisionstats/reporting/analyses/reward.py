@@ -4,7 +4,9 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
+from decisionstats.dataset.schema import is_maximizing
 from decisionstats.errors import DataError
 from decisionstats.models import cross_validate, tree
 from decisionstats.pareto import ParetoModel, pareto_model
@@ -22,6 +24,7 @@ BRIER_GAIN = Measure("gain in Brier score", 4)
 # A tree that ranks held-out decisions worse than this is not worth reading, however many there are.
 LEAST_AUC = 0.55
 TREE_DEPTH_SHOWN = 4
+CURVE_POINTS = 40
 REWARDS = {
     "acr_scaled": "Mean earlier score, from the worst so far to the best",
     "acr_z": "Mean earlier score, per SD",
@@ -49,13 +52,14 @@ def reward_model(study: Study, part: Part) -> None:
     names = [REWARDS[reward], "The decision's number, per SD"]
     columns = {"Predictor": names, "Odds ratio": np.exp(table["estimate"]).map("{:.3g}".format)}
     part.estimates("Effects on Pareto decisions", table, columns, "Log odds", SLOPE, null=0)
+    _add_curve(part, model, rows[reward])
     effect, has_twin = table.iloc[0], model.baseline is not None
     if not has_twin:
         part.text("Without a baseline, an effect may only mean that the label became easier to earn.")
     claim = Claim(
         "reward",
         f"Pareto decisions were {'likelier' if effect['estimate'] > 0 else 'rarer'} when a game's earlier "
-        "scores averaged higher",
+        "scores were better on average",
         "No clear effect of earlier scores on Pareto decisions",
         SLOPE.size(effect),
         SLOPE.p_value(effect),
@@ -68,7 +72,10 @@ def reward_model(study: Study, part: Part) -> None:
         f"{allowing}, with errors clustered by player (CR2)."
     )
     if model.placebo is not None:
-        part.methods.append("The effects that the same paths show on simulated surfaces were subtracted.")
+        part.methods.append(
+            "The estimates and intervals allow for the effects that the same paths show on simulated "
+            "surfaces."
+        )
     if reward in study.ds:
         part.calls.append(f"print({call('pareto_model', repr(formula), 'ds', rng=study.seed)})")
     for grouping in study.groupings:
@@ -78,6 +85,18 @@ def reward_model(study: Study, part: Part) -> None:
             slopes = fit.contrasts("group", slope=reward, adjust="none").tidy()
             add_pairs(part, named_pairs(slopes, list(own["group"].cat.categories)), grouping, SLOPE, False)
             part.methods.append("Groups' effects were compared by adding their interactions to that model.")
+
+
+def _add_curve(part: Part, model: ParetoModel, reward: pd.Series) -> None:
+    name = str(reward.name)
+    with part.optional("curve"):
+        grid = np.unique(np.linspace(*reward.quantile([0.025, 0.975]), CURVE_POINTS))
+        curve = model.means(name, at={name: grid}).tidy()
+        curve = curve[[name]].join(100 * expit(curve[["estimate", "conf_low", "conf_high"]]))
+        axis = "mean earlier score " + ("(0 worst, 1 best)" if name == "acr_scaled" else "(SD)")
+        part.curves(
+            "What the model predicts, with its other terms at their means.", curve, name, (axis, "Pareto (%)")
+        )
 
 
 @analysis(
@@ -110,6 +129,8 @@ def reward_ranks(study: Study, part: Part) -> None:
         "Decisions": group_names(table, study.groupings),
         "p (Holm)": table["p_adjusted"].map(format_p),
     }
+    if "maximize" in study.ds.coords and not is_maximizing(study.ds):
+        part.text("Lower scores are better, so a superiority above 0.5 means after worse scores.")
     part.estimates("ACR before Pareto decisions", table, columns, "Superiority", SUPERIORITY, null=0.5)
     for note, own in table.groupby("note"):
         if note:
@@ -141,10 +162,11 @@ def decision_tree(study: Study, part: Part) -> None:
     gain = mean_of(pd.DataFrame({"user": users, "value": gains}), interval="t").iloc[0]
     p_value = BRIER_GAIN.p_value_of_gain(gain) if auc >= LEAST_AUC else 1.0
     baseline = "the twin's rate alone" if has_twin else "the overall share of Pareto decisions"
+    is_promising = auc >= LEAST_AUC and gain["estimate"] > 0
     claim = Claim(
         "tree",
         "The tree predicts new players better than the baseline",
-        "The tree is no better than the baseline",
+        f"The tree is {'not clearly' if is_promising else 'no'} better than the baseline",
         f"its held-out AUC is {auc:.3f}, where 0.5 is a guess, and its gain in Brier score over {baseline} "
         f"is {BRIER_GAIN.size(gain)}",
         p_value,
@@ -161,6 +183,7 @@ def decision_tree(study: Study, part: Part) -> None:
     }
     part.table("On held-out players", scores, {"Measure": ["Accuracy", "AUC"], **columns})
     if p_value < ALPHA:
+        part.text("Its rules are worth reading only if it predicts better than the baseline.")
         part.text(rules.summary(max_depth=TREE_DEPTH_SHOWN), kind="lines")
     part.methods.append(f"The C4.5 tree {rules.formula} was validated in {folds} folds of whole players.")
 
