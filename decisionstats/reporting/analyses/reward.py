@@ -90,7 +90,8 @@ def reward_model(study: Study, part: Part) -> None:
 def _add_curve(part: Part, model: ParetoModel, reward: pd.Series) -> None:
     name = str(reward.name)
     with part.optional("curve"):
-        grid = np.unique(np.linspace(*reward.quantile([0.025, 0.975]), CURVE_POINTS))
+        low, high = reward.quantile([0.025, 0.975])
+        grid = np.unique(np.linspace(low, high, CURVE_POINTS))
         curve = model.means(name, at={name: grid}).tidy()
         curve = curve[[name]].join(100 * expit(curve[["estimate", "conf_low", "conf_high"]]))
         axis = "mean earlier score " + ("(0 worst, 1 best)" if name == "acr_scaled" else "(SD)")
