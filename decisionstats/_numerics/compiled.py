@@ -23,7 +23,8 @@ def compiler(**options: Any) -> Callable[[F], F]:
     """A decorator that compiles with numba: cached on disk and free of the GIL."""
 
     def decorate(function: F) -> F:
-        dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        # Nothing is passed as a function value, and leaving out that wrapper shortens the compile.
+        dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
         dispatcher._cache = cache_for(function)
         dispatcher._compile_for_args = partial(interruptible, dispatcher._compile_for_args)
         return cast(F, dispatcher)
