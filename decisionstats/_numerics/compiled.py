@@ -18,13 +18,15 @@ F = TypeVar("F", bound=Callable[..., Any])
 as_int = cast(Callable[[Any], int], numba.int64)
 as_bool = cast(Callable[[Any], bool], numba.boolean)
 
+# Nothing is passed as a function value, and leaving out that wrapper shortens the compile.
+_ALWAYS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
 
 def compiler(**options: Any) -> Callable[[F], F]:
     """A decorator that compiles with numba: cached on disk and free of the GIL."""
 
     def decorate(function: F) -> F:
-        # Nothing is passed as a function value, and leaving out that wrapper shortens the compile.
-        dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+        dispatcher = numba.njit(**_ALWAYS, **options)(function)
         dispatcher._cache = cache_for(function)
         dispatcher._compile_for_args = partial(interruptible, dispatcher._compile_for_args)
         return cast(F, dispatcher)

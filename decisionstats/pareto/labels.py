@@ -61,9 +61,9 @@ def label_pareto(
         The second objective: remoteness from earlier clicks, or the Gaussian process's SD or entropy.
     threshold : float
         The largest squared distance from the front that still counts as Pareto.
-    candidates : int or array of shape (m, axes), optional
+    candidates : int or array, optional
         The places that a decision is compared with: the centres of this many cells an axis (with more
-        than two axes, at least its square in Sobol points), or a list in the task's own units. By default a
+        than two axes, at least its square in Sobol points), or rows in the task's own units. By default a
         board's tiles, and 30 on a continuous field.
     warmup : int
         The number of first decisions that get no label.

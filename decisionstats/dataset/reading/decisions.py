@@ -53,7 +53,7 @@ def read_decisions(
     ----------
     source : path, list of paths, pandas.DataFrame or polars.DataFrame
         A CSV, TSV, Excel, Parquet, JSON Lines or JSON file; a folder, a list or a pattern of such files,
-        as in "data/*.csv" or "data/sub-{user}_run-{function}.csv"; the database of one of the package's
+        as in ``"data/*.csv"`` or "data/sub-{user}_run-{function}.csv"; the database of one of the package's
         games (.sqlite or .db); a file written by `save` (.nc); or a frame.
     user : str or list of str or None
         The column that names the person, or several that do so together. None if there is one person.
