@@ -1,10 +1,10 @@
 """Softmax choice models by formula: which rule produced each choice, and how players differ in it."""
 
-from decisionstats.choice.comparison import ChoiceComparison, compare_models
 from decisionstats.choice.learners import DeltaRule, GaussianProcess, MeanTracker, OwnLearner
 from decisionstats.choice.model import choice_model
 from decisionstats.choice.parameters import Parameter
 from decisionstats.choice.predictions import beliefs
+from decisionstats.choice.ranking import ChoiceComparison, compare_models
 from decisionstats.choice.results import ChoiceFit, Population
 from decisionstats.choice.validation import ChoiceValidation
 

@@ -13,8 +13,8 @@ from scipy import linalg
 from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.choice.ratios import Ratios
 from decisionstats._numerics.student import t_margin, t_p_value
-from decisionstats.choice.pooling import Estimates
-from decisionstats.choice.study import Study
+from decisionstats.choice.pooling import PooledEstimates
+from decisionstats.choice.study import ChoiceStudy
 
 COLUMNS = ("term", "estimate", "std_error", "statistic", "df", "p_value", "conf_low", "conf_high")
 # The field's names for two ratios: each one's numerator, over the weight of `mean`.
@@ -23,14 +23,14 @@ ALONE = 1 - 1e-8  # the leverage of a player who is a group alone
 
 
 @dataclass(frozen=True, eq=False)
-class Means:
+class PopulationMeans:
     """The population's means on the unbounded scales, as a linear model with R's columns.
 
     A cell is a (between column, within column) matrix of weights, and picks a mean or a difference of means.
     """
 
-    study: Study
-    estimates: Estimates
+    study: ChoiceStudy
+    estimates: PooledEstimates
     is_robust: bool
 
     @cached_property
@@ -210,7 +210,7 @@ def _corners(columns: Any, column: int) -> list[tuple[list[int], float]]:
     ]
 
 
-def ratios_of(study: Study) -> list[str]:
+def ratios_of(study: ChoiceStudy) -> list[str]:
     """Which of β and τ the model has."""
     names, fixed = study.rule.terms.names, study.space.fixed
     if "mean" not in names or fixed.get("mean") == 0:

@@ -10,7 +10,7 @@ import pandas as pd
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.candidates import nearest_candidate
 from decisionstats._numerics.choice.options import COLUMNS
-from decisionstats._numerics.choice.plays import Plays, decision_columns, earlier_scores
+from decisionstats._numerics.choice.plays import PlayedGames, decision_columns, earlier_scores
 from decisionstats.choice.games import Games, ScoreRange
 
 # A running map spreads this many SDs of the scores so far over a range of 1.
@@ -23,7 +23,7 @@ class Layout:
 
     games: Games
     rows: Ints  # each decision's row of `games`
-    plays: Plays
+    plays: PlayedGames
     offered: Bools  # (decision, option)
     best: Floats  # the best mapped score so far
 
@@ -84,7 +84,7 @@ def lay_out(games: Games, score_range: ScoreRange) -> Layout:
         middle = (low + high) / 2 if task.maximize else -(low + high) / 2
         shift, scale = np.full(len(rows), middle), np.full(len(rows), 1 / (high - low))
     points, point_set, offered, cells = _options(games, rows)
-    plays = Plays(
+    plays = PlayedGames(
         first_click=games.first_click,
         clicks=games.clicks * task.units[task.field_of[games.places[:, 1]]],
         cells=cells,

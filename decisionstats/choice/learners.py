@@ -11,7 +11,7 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.choice.learners import delta_rule, gaussian_process, mean_tracker
-from decisionstats._numerics.choice.plays import Plays
+from decisionstats._numerics.choice.plays import PlayedGames
 from decisionstats._numerics.gp.kernels import KERNELS
 from decisionstats.choice.parameters import Parameter
 from decisionstats.errors import DataError, require_choice
@@ -74,7 +74,7 @@ class Learner(ABC):
         return {}
 
     @abstractmethod
-    def believe(self, plays: Plays, games: Ints, values: Values, mean: Floats, sd: Floats) -> None:
+    def believe(self, plays: PlayedGames, games: Ints, values: Values, mean: Floats, sd: Floats) -> None:
         """Fill `mean` and `sd` (decision, option) for these games; `values` has one for each game."""
 
 
@@ -119,7 +119,7 @@ class GaussianProcess(Learner):
     def pinned(self) -> dict[str, float]:
         return {} if self.fit_noise else {"noise": float(self.noise)}
 
-    def believe(self, plays: Plays, games: Ints, values: Values, mean: Floats, sd: Floats) -> None:
+    def believe(self, plays: PlayedGames, games: Ints, values: Values, mean: Floats, sd: Floats) -> None:
         # The floors let a length-scale or a noise be fixed at 0.
         length_scale = np.maximum(values["length_scale"], 1e-100)
         noise = np.maximum(values["noise"], LEAST_NOISE)
@@ -163,7 +163,7 @@ class MeanTracker(Learner):
     def pinned(self) -> dict[str, float]:
         return {} if self.fit_drift else {"drift": float(self.drift)}
 
-    def believe(self, plays: Plays, games: Ints, values: Values, mean: Floats, sd: Floats) -> None:
+    def believe(self, plays: PlayedGames, games: Ints, values: Values, mean: Floats, sd: Floats) -> None:
         error_sd = np.maximum(values["error_sd"], math.sqrt(LEAST_NOISE))
         mean_tracker(plays, games, float(self.prior_variance), error_sd, values["drift"], mean, sd)
 
@@ -191,7 +191,7 @@ class DeltaRule(Learner):
             ["rate_gain", "rate_loss"] if self.asymmetric else ["rate"], Parameter(0.3, upper=1.0)
         )
 
-    def believe(self, plays: Plays, games: Ints, values: Values, mean: Floats, sd: Floats) -> None:
+    def believe(self, plays: PlayedGames, games: Ints, values: Values, mean: Floats, sd: Floats) -> None:
         gain, loss = ("rate_gain", "rate_loss") if self.asymmetric else ("rate", "rate")
         delta_rule(plays, games, values[gain], values[loss], mean)
 
@@ -209,7 +209,7 @@ class _Own(Learner):
     def priors(self, in_tiles: bool) -> dict[str, Parameter]:
         return dict(self.learner.parameters)
 
-    def believe(self, plays: Plays, games: Ints, values: Values, mean: Floats, sd: Floats) -> None:
+    def believe(self, plays: PlayedGames, games: Ints, values: Values, mean: Floats, sd: Floats) -> None:
         done, names = 0, list(self.learner.parameters)
         for place, game in enumerate(games):
             own = {name: float(values[name][place]) for name in names}

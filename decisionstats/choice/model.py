@@ -9,10 +9,10 @@ import xarray as xr
 
 from decisionstats.choice.batches import Workers
 from decisionstats.choice.games import checked_dataset
-from decisionstats.choice.pooling import POOLINGS, Estimates, Fitter
+from decisionstats.choice.pooling import POOLINGS, Fitter, PooledEstimates
 from decisionstats.choice.predictions import decision_losses
 from decisionstats.choice.results import ChoiceFit
-from decisionstats.choice.study import Study, set_up
+from decisionstats.choice.study import ChoiceStudy, set_up
 from decisionstats.errors import DataError, Keyword, Note, require_choice, warn
 from decisionstats.results import counted
 
@@ -144,7 +144,7 @@ def choice_model(
     )
 
 
-def _require_all_conditions(study: Study) -> None:
+def _require_all_conditions(study: ChoiceStudy) -> None:
     """Fitted alone, a player who lacks a condition would get a difference from the priors alone."""
     by_player = np.split(study.within.standard(study.game_rows), study.games.first_game[1:-1])
     lacking = study.games.users[[np.linalg.matrix_rank(own) < own.shape[1] for own in by_player]]
@@ -156,7 +156,7 @@ def _require_all_conditions(study: Study) -> None:
         )
 
 
-def _fitting_notes(study: Study, estimates: Estimates, has_prior: bool) -> list[Note]:
+def _fitting_notes(study: ChoiceStudy, estimates: PooledEstimates, has_prior: bool) -> list[Note]:
     notes, users = [], study.games.users
     if len(stuck := users[~estimates.converged]):
         notes.append(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
-from decisionstats._numerics.choice.moments import Draws, points_from
+from decisionstats._numerics.choice.moments import ImportanceDraws, points_from
 from decisionstats._numerics.choice.newton import Evaluate, Peaks, find_peaks, log_prior, times, uphill
 from decisionstats.choice.batches import NO_FOLD, Batch
 from decisionstats.choice.parameters import Space
@@ -126,7 +126,7 @@ def derivatives_at(
     return Peaks(points, loglik, gradient, information, np.isfinite(loglik))
 
 
-def draw(batch: Batch, means: Floats, covariances: Floats, space: Space, pairs: int) -> Draws:
+def draw(batch: Batch, means: Floats, covariances: Floats, space: Space, pairs: int) -> ImportanceDraws:
     """Score points around each player. Each one's own choices seed them, so names and order do not."""
     games = batch.games
     choices = np.split(games.cells, games.first_click[games.first_game[1:-1]])
@@ -135,4 +135,4 @@ def draw(batch: Batch, means: Floats, covariances: Floats, space: Space, pairs: 
     game, point = np.divmod(np.arange(len(games.player_of) * 2 * pairs), 2 * pairs)
     values = space.values(batch.in_games(game, points[games.player_of[game], point]))
     logliks = batch.scorer().logliks(game, values).reshape(-1, 2 * pairs)
-    return Draws(seeds, means, covariances, np.add.reduceat(logliks, games.first_game[:-1]))
+    return ImportanceDraws(seeds, means, covariances, np.add.reduceat(logliks, games.first_game[:-1]))

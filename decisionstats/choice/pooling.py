@@ -45,7 +45,7 @@ FOLD_ROUNDS, FIRST_ROUNDS, MOST_SMOOTHINGS = 12, 4, 25
 UPDATES, EARLY_ROUNDS = 6, 8
 
 
-class Estimates(NamedTuple):
+class PooledEstimates(NamedTuple):
     """A fit to all the data. The coefficients' error is `bread` · (Σ xᵢ ⊗ `scores`ᵢ + the prior's part)."""
 
     coefficients: Floats  # (column of x, parameter)
@@ -94,7 +94,7 @@ class Fitter:
         return 1.0 if self.prior else NO_PRIOR
 
     @_explaining_failure()
-    def fit(self) -> Estimates:
+    def fit(self) -> PooledEstimates:
         """To all the data."""
         if self.pooling == "complete":
             return self._complete()
@@ -104,7 +104,7 @@ class Fitter:
         return self._partial(seeds) if self.pooling == "partial" else self._none(seeds)
 
     @_explaining_failure()
-    def fit_folds(self, count: int, whole: Estimates) -> Floats:
+    def fit_folds(self, count: int, whole: PooledEstimates) -> Floats:
         """(fold, player, parameter), each without its fold's games. `whole` only says where to start."""
         folds = np.arange(count)
         if self.pooling == "complete":
@@ -155,14 +155,14 @@ class Fitter:
         tries = self._climb(self._by_batch(seeds), folds, *self._weak_priors(len(folds)), tolerance)
         return self._highest(tries, len(folds))
 
-    def _none(self, seeds: Floats) -> Estimates:
+    def _none(self, seeds: Floats) -> PooledEstimates:
         """The population is described afterwards, by least squares on the players' estimates."""
         found, (players, columns) = self._alone(ALL_DATA, seeds, EXACT).take(0), self.x.shape
         covariances = positive_inverse(found.information + self.prior_weight * np.eye(self.size))
         inverse = np.linalg.inv(self.x.T @ self.x)
         coefficients = inverse @ self.x.T @ found.parameters
         residuals = found.parameters - self.x @ coefficients
-        return Estimates(
+        return PooledEstimates(
             coefficients=coefficients,
             spread=residuals.T @ residuals / (players - columns),
             players=found.parameters,
@@ -253,13 +253,13 @@ class Fitter:
         error += error_from_widening(of_widening, self.x, np.concatenate([own.own_skews for own in by_batch]))
         return normal, solution, error, settled
 
-    def _partial(self, seeds: Floats) -> Estimates:
+    def _partial(self, seeds: Floats) -> PooledEstimates:
         weak = population.Normal.alike(np.zeros((self.x.shape[1], self.size)), np.eye(self.size))
         tries, (normal,) = self._alternate(ALL_DATA, self._by_batch(seeds), [weak], FIRST_ROUNDS)
         normal, solution, spread_error, settled = self._smooth(self._highest(tries, 1).take(0), normal)
         found = self._highest(self._climb_under(tries, ALL_DATA, [normal], EXACT), 1).take(0)
         precision = np.linalg.inv(normal.covariance)
-        return Estimates(
+        return PooledEstimates(
             coefficients=normal.coefficients,
             spread=normal.covariance,
             players=found.parameters,
@@ -299,7 +299,7 @@ class Fitter:
         height = (found.loglik + log_prior(found.parameters, mean, precision)).reshape(len(folds), count)
         return found.take(np.arange(len(folds)) * count + height.argmax(axis=1))
 
-    def _complete(self) -> Estimates:
+    def _complete(self) -> PooledEstimates:
         (players, columns), size = self.x.shape, self.size
         starts = peaks.starts(self.batches[0].rule, self.space, columns * size)
         seeds = peaks.fit_weights(
@@ -309,7 +309,7 @@ class Fitter:
         coefficients = found.parameters.reshape(columns, size)
         bread = positive_inverse(found.information + self.prior_weight * np.eye(columns * size))
         blocks = bread.reshape(columns, size, columns, size)
-        return Estimates(
+        return PooledEstimates(
             coefficients=coefficients,
             spread=np.zeros((size, size)),
             players=self.x @ coefficients,

@@ -15,7 +15,7 @@ from decisionstats.choice.layout import Layout, lay_out
 from decisionstats.choice.learners import as_learner
 from decisionstats.choice.parameters import Space, checked_values
 from decisionstats.choice.scoring import Scorer, believed
-from decisionstats.choice.study import Study, require_learnable
+from decisionstats.choice.study import ChoiceStudy, require_learnable
 from decisionstats.dataset.schema import DIMS
 from decisionstats.errors import DataError
 
@@ -75,7 +75,7 @@ def beliefs(data: xr.Dataset, learner: Any, *, score_range: Any = None, **parame
     return found.drop_vars("sd") if "sd" in found and found["sd"].isnull().all() else found
 
 
-def probabilities(study: Study, players: Floats) -> xr.DataArray:
+def probabilities(study: ChoiceStudy, players: Floats) -> xr.DataArray:
     """Every option's probability, from (player, parameter) standard units."""
 
     def parts() -> Iterable[tuple[Layout, dict[str, Floats]]]:
@@ -146,7 +146,7 @@ def decision_losses(batches: list[Batch], space: Space, players: Floats, workers
 
 
 def one_decision(
-    study: Study, players: Floats, user: Any, function: Any, iteration: int
+    study: ChoiceStudy, players: Floats, user: Any, function: Any, iteration: int
 ) -> tuple[pd.DataFrame, Games]:
     """A table of one decision's offered options, and its game with only that decision modelled."""
     games, task = study.games, study.games.task

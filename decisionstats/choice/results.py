@@ -13,10 +13,10 @@ from decisionstats._numerics.arrays import Floats, Seed
 from decisionstats._numerics.student import t_margin
 from decisionstats.choice.batches import Workers
 from decisionstats.choice.games import Task, checked_dataset
-from decisionstats.choice.inference import COLUMNS, RATIOS, Means, ratios_of
-from decisionstats.choice.pooling import Estimates, Fitter
+from decisionstats.choice.inference import COLUMNS, RATIOS, PopulationMeans, ratios_of
+from decisionstats.choice.pooling import Fitter, PooledEstimates
 from decisionstats.choice.predictions import one_decision, probabilities
-from decisionstats.choice.study import Study
+from decisionstats.choice.study import ChoiceStudy
 from decisionstats.choice.validation import ChoiceValidation, validate
 from decisionstats.errors import DataError, Note, require_level
 from decisionstats.results import Result, Summary, counted, format_number, format_table, result
@@ -55,8 +55,8 @@ class ChoiceFit(Result):
     """
 
     data: xr.Dataset
-    study: Study
-    estimates: Estimates
+    study: ChoiceStudy
+    estimates: PooledEstimates
     pooling: str
     prior: bool
     inference: str
@@ -103,8 +103,8 @@ class ChoiceFit(Result):
         )
 
     @cached_property
-    def _means(self) -> Means:
-        return Means(self.study, self.estimates, self.inference == "robust")
+    def _means(self) -> PopulationMeans:
+        return PopulationMeans(self.study, self.estimates, self.inference == "robust")
 
     def tidy(self, level: float = 0.95) -> pd.DataFrame:
         """The population, with broom's columns and `parameter`, `effect` and `kind`.

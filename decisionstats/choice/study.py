@@ -50,7 +50,7 @@ MOST_PARAMETERS = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class ChoiceStudy:
     """The decisions that a model covers, and the model."""
 
     games: Games
@@ -74,7 +74,7 @@ class Study:
         """The players, ready to be fitted."""
         return make_batches(self.games, self.rule, self.within.standard(self.game_rows), folds)
 
-    def on(self, ds: xr.Dataset, workers: int | None = None) -> "Study":
+    def on(self, ds: xr.Dataset, workers: int | None = None) -> "ChoiceStudy":
         """The same model on other data."""
         formula = parse_choice(self.rule.terms.formula.text, ds)
         games = covered_games(ds, formula, self.between.reads, self.within.reads, workers)[0]
@@ -91,7 +91,7 @@ def set_up(
     fixed: Mapping[str, float],
     score_range: Any,
     workers: Workers,
-) -> tuple[Study, list[Batch], list[Note]]:
+) -> tuple[ChoiceStudy, list[Batch], list[Note]]:
     """The study, its batches, and notes on what was left out."""
     formula = parse_choice(text, ds)
     by_player, by_game = parse_effects(between, "between", ds), parse_effects(within, "within", ds)
@@ -118,7 +118,7 @@ def set_up(
             f"Each player would have {len(space.free) * z.shape[1]:,} parameters, and the limit is "
             f"{MOST_PARAMETERS}. Use fewer terms, or fewer conditions in within."
         )
-    return Study(games, rule, space, player_effects, game_effects, tuple(fixed)), batches, notes + lost
+    return ChoiceStudy(games, rule, space, player_effects, game_effects, tuple(fixed)), batches, notes + lost
 
 
 def require_learnable(learner: Learner, games: Games) -> None:

@@ -9,9 +9,9 @@ import pandas as pd
 from decisionstats._numerics.arrays import Floats, Ints, Seed
 from decisionstats._numerics.student import t_margin, t_p_value
 from decisionstats.choice.games import Games
-from decisionstats.choice.pooling import Estimates, Fitter
+from decisionstats.choice.pooling import Fitter, PooledEstimates
 from decisionstats.choice.predictions import decision_losses
-from decisionstats.choice.study import Study
+from decisionstats.choice.study import ChoiceStudy
 from decisionstats.errors import DataError, require_count, require_level
 from decisionstats.results import Result, Summary, counted, format_table, result
 
@@ -123,7 +123,11 @@ def assign_folds(games: Games, most: int, rng: Seed) -> tuple[Ints, str]:
 
 
 def validate(
-    study: Study, whole: Estimates, fitter_for: Callable[[Ints], Fitter], folds: int | None, rng: Seed
+    study: ChoiceStudy,
+    whole: PooledEstimates,
+    fitter_for: Callable[[Ints], Fitter],
+    folds: int | None,
+    rng: Seed,
 ) -> ChoiceValidation:
     """Refit without each fold, the population included, and score the fold's decisions."""
     if folds is not None:

@@ -9,7 +9,7 @@ from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.ranks.beyond_baseline import adjusted_superiority, label_residuals
 from decisionstats._numerics.ranks.midranks import Ranked, rank, renumber, varies_within
 from decisionstats._numerics.ranks.player_permutation import (
-    Tested,
+    PermutationOutcome,
     is_balanced,
     permutation_test,
     sign_flip_test,
@@ -177,7 +177,7 @@ class Comparison:
             "note": "",
         }
 
-    def _resampled(self, sample: Sample, names: dict[int, str]) -> tuple[Ranked, Tested, Row]:
+    def _resampled(self, sample: Sample, names: dict[int, str]) -> tuple[Ranked, PermutationOutcome, Row]:
         """The rows that count, their test, and its `scheme` and `note`."""
         data = self._where_groups_meet(sample)
         in_several = varies_within(data.groups, data.players)

@@ -26,7 +26,7 @@ METHOD = (
 
 
 @dataclass(frozen=True)
-class Grouping:
+class ByColumn:
     """One column of `by`. `labels` is categorical, with each decision's group or NaN."""
 
     name: str
@@ -56,19 +56,19 @@ class Grouping:
         return rows.assign(group=rows["group"].cat.remove_unused_categories())
 
 
-def grouping_of(name: str, rows: pd.DataFrame) -> Grouping:
+def grouping_of(name: str, rows: pd.DataFrame) -> ByColumn:
     """Groups in the order of their numbers, their declared levels, or their names with p2 before p10."""
     column = rows[name]
     is_number = column.dtype.kind in "iuf"
     if is_number and column.nunique() > MOST_NUMERIC_LEVELS:
-        return Grouping(name, _thirds(column, rows["user"]), is_cut=True)
+        return ByColumn(name, _thirds(column, rows["user"]), is_cut=True)
     codes, values = pd.factorize(column, sort=is_number or isinstance(column.dtype, pd.CategoricalDtype))
     names = [f"{value:.15g}" if is_number else str(value) for value in values]
     order = list(dict.fromkeys(names))
     if not is_number and not isinstance(column.dtype, pd.CategoricalDtype):
         order.sort(key=natural_key)
     labels = np.array([*names, None], object)[codes]
-    return Grouping(name, pd.Series(pd.Categorical(labels, order), rows.index))
+    return ByColumn(name, pd.Series(pd.Categorical(labels, order), rows.index))
 
 
 def _thirds(column: pd.Series, users: pd.Series) -> pd.Series:
@@ -89,7 +89,7 @@ def mean_of(rows: pd.DataFrame, *terms: str, interval: str = "skew") -> pd.DataF
     return summarize(f"value ~ {' + '.join(terms) or 1}", rows, interval=interval).tidy()
 
 
-def differences(rows: pd.DataFrame, grouping: Grouping) -> pd.DataFrame:
+def differences(rows: pd.DataFrame, grouping: ByColumn) -> pd.DataFrame:
     """Each pair of groups' difference in the mean over players of `value`."""
     rows = grouping.compared(rows.dropna(subset=["group", "value"]))
     players = rows.groupby(["user", "group"], observed=True)["value"].mean().reset_index()
@@ -126,7 +126,7 @@ def turned(pairs: pd.DataFrame, where: pd.Series) -> pd.DataFrame:
 
 
 def add_pairs(
-    part: Part, pairs: pd.DataFrame, grouping: Grouping, measure: Measure, is_headline: bool = True
+    part: Part, pairs: pd.DataFrame, grouping: ByColumn, measure: Measure, is_headline: bool = True
 ) -> None:
     """Show the differences, each with its higher group first, and claim them."""
     pairs = turned(pairs, pairs["estimate"] < 0)
@@ -149,7 +149,7 @@ def add_pairs(
 
 
 def compare(
-    part: Part, rows: pd.DataFrame, grouping: Grouping, measure: Measure, is_headline: bool = True
+    part: Part, rows: pd.DataFrame, grouping: ByColumn, measure: Measure, is_headline: bool = True
 ) -> None:
     """Add the differences in `value` between the groups, or the reason that there are none."""
     with part.optional(f"comparison by {grouping.name}"):
@@ -158,7 +158,7 @@ def compare(
 
 
 def add_means(
-    part: Part, rows: pd.DataFrame, groupings: list[Grouping], measure: Measure, heading: str
+    part: Part, rows: pd.DataFrame, groupings: list[ByColumn], measure: Measure, heading: str
 ) -> pd.DataFrame:
     """A table of everyone's mean and each group's, and with several columns each combination's."""
     tables = [mean_of(rows).assign(by="", group=EVERYONE)]
@@ -173,7 +173,7 @@ def add_means(
     return table
 
 
-def curve_views(rows: pd.DataFrame, groupings: list[Grouping]) -> dict[str, pd.DataFrame]:
+def curve_views(rows: pd.DataFrame, groupings: list[ByColumn]) -> dict[str, pd.DataFrame]:
     """The rows of each figure, by the end of its caption: with each grouping's `group`, or else pooled."""
     views = {
         f", by {grouping.name}": rows.assign(group=grouping.labels).dropna(subset="group")
@@ -184,7 +184,7 @@ def curve_views(rows: pd.DataFrame, groupings: list[Grouping]) -> dict[str, pd.D
     return {words: own for words, own in views.items() if len(own)} or {pooled: rows}
 
 
-def with_combinations(groupings: list[Grouping]) -> list[Grouping]:
+def with_combinations(groupings: list[ByColumn]) -> list[ByColumn]:
     """The groupings, and if there are several, then also their cells."""
     if len(groupings) < 2:
         return groupings
@@ -195,10 +195,10 @@ def with_combinations(groupings: list[Grouping]) -> list[Grouping]:
     names = pd.Series([", ".join(cell) for cell in grouped.size().index])
     labels = grouped.ngroup().map(names).reindex(groupings[0].labels.index)
     name = " × ".join(grouping.name for grouping in groupings)
-    return [*groupings, Grouping(name, labels.astype(pd.CategoricalDtype(names.unique())))]
+    return [*groupings, ByColumn(name, labels.astype(pd.CategoricalDtype(names.unique())))]
 
 
-def group_names(table: pd.DataFrame, groupings: list[Grouping]) -> list[str]:
+def group_names(table: pd.DataFrame, groupings: list[ByColumn]) -> list[str]:
     """Each row's `group`, after its column `by` where that would not be obvious."""
     single = [grouping.name for grouping in groupings]
     return [
@@ -207,7 +207,7 @@ def group_names(table: pd.DataFrame, groupings: list[Grouping]) -> list[str]:
     ]
 
 
-def describe(grouping: Grouping, users: pd.Series) -> str:
+def describe(grouping: ByColumn, users: pd.Series) -> str:
     """Who is in the groups, and who is in none."""
     groups_a_player = grouping.labels.groupby(users.to_numpy()).nunique()
     design = "within" if (groups_a_player > 1).any() else "between"

@@ -32,7 +32,7 @@ class Bar(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class ShownTable:
     """`columns` are the cells that the page shows, and `frame` is what its CSV file holds."""
 
     caption: str
@@ -86,7 +86,7 @@ class Part:
 
     title: str
     reading: str
-    blocks: list[Table | Figure | Text] = field(default_factory=list)
+    blocks: list[ShownTable | Figure | Text] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
     cautions: list[Message] = field(default_factory=list)
     methods: list[str] = field(default_factory=list)
@@ -97,7 +97,7 @@ class Part:
         self.blocks.append(Text(text, kind))
 
     def table(self, caption: str, frame: pd.DataFrame, columns: Mapping[str, Any]) -> None:
-        self.blocks.append(Table(caption, {name: list(cells) for name, cells in columns.items()}, frame))
+        self.blocks.append(ShownTable(caption, {name: list(cells) for name, cells in columns.items()}, frame))
 
     def estimates(
         self,

@@ -16,7 +16,7 @@ from decisionstats.dataset.names import require_columns
 from decisionstats.dataset.schema import DIMS, has_options, observed, with_all_dims
 from decisionstats.dataset.task import bounds_notes, given_of
 from decisionstats.errors import DataError, DecisionStatsError, Keyword, Message, Note
-from decisionstats.reporting.groups import Grouping, grouping_of
+from decisionstats.reporting.groups import ByColumn, grouping_of
 from decisionstats.reporting.parts import Part, kept_notes
 from decisionstats.reporting.rounds import functions_are_shared
 
@@ -39,7 +39,7 @@ class Study:
 
     ds: xr.Dataset
     kind: str
-    groupings: list[Grouping]
+    groupings: list[ByColumn]
     seed: int
     workers: int | None
     notes: list[Note] = field(default_factory=list)

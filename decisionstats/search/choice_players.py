@@ -15,7 +15,7 @@ from decisionstats._numerics.compiled import announce_compilation
 from decisionstats.choice import ChoiceFit
 from decisionstats.choice.parameters import LAPSE, Parameter, weight
 from decisionstats.choice.scoring import ChoiceRule
-from decisionstats.choice.study import Study
+from decisionstats.choice.study import ChoiceStudy
 from decisionstats.dataset.history import HISTORY_VARIABLES, add_history
 from decisionstats.dataset.schema import DIMS, with_all_dims
 from decisionstats.errors import DataError, Note
@@ -331,7 +331,7 @@ def columns_read(fit: ChoiceFit) -> list[str]:
     return [*fit.study.games.table.columns, *(name for name in fit.study.games.by_option if name != "pareto")]
 
 
-def require_playable_terms(study: Study) -> None:
+def require_playable_terms(study: ChoiceStudy) -> None:
     """Refuse a model whose columns no simulation can supply."""
     if "user" in study.games.table:
         raise DataError(

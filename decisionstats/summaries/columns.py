@@ -29,7 +29,7 @@ class Coded(NamedTuple):
     levels: pd.Index
 
 
-class Columns(NamedTuple):
+class SummaryColumns(NamedTuple):
     """`usable` marks the decisions that players made and that have every value."""
 
     name: str
@@ -39,7 +39,7 @@ class Columns(NamedTuple):
     usable: Bools
 
 
-def columns_of(formula: str, data: Any, user: str) -> Columns:
+def columns_of(formula: str, data: Any, user: str) -> SummaryColumns:
     """What the formula selects from a dataset or a table."""
     if not isinstance(data, xr.Dataset):
         data = as_frame(data)
@@ -67,7 +67,7 @@ def _name(node: Node) -> str:
     return node.value if node.kind == "name" else node.label
 
 
-def _computed_columns(formula: str, data: Any, user: str) -> Columns:
+def _computed_columns(formula: str, data: Any, user: str) -> SummaryColumns:
     frame = model_frame(formula, data, extra=[user])
     name, response = _name(frame.formula.response), frame.response
     if isinstance(response, Factor):
@@ -82,7 +82,7 @@ def _computed_columns(formula: str, data: Any, user: str) -> Columns:
     if response.ndim > 1:
         raise frame.formula.response.error("summarize takes one column as its response.")
     terms = {_name(node): _coded(frame.values[node.label], node) for node in _term_nodes(frame.formula)}
-    return Columns(name, response, _factorized(frame.rows[user]), terms, np.ones(len(response), bool))
+    return SummaryColumns(name, response, _factorized(frame.rows[user]), terms, np.ones(len(response), bool))
 
 
 def _coded(value: Floats | Factor, node: Node) -> Coded:
@@ -112,7 +112,7 @@ def _narrow(codes: Ints) -> Ints:
     return codes.astype(np.min_scalar_type(-1 - int(codes.max())) if codes.max() > 0 else np.int8)
 
 
-def _stored_columns(formula: Formula, data: Any, user: str) -> Columns | None:
+def _stored_columns(formula: Formula, data: Any, user: str) -> SummaryColumns | None:
     """None if a column needs the formula's own care: it is text to be averaged, infinite, or an axis."""
     name, nodes = formula.response.value, _term_nodes(formula)
     names = [name, user, *(node.value for node in nodes)]
@@ -139,7 +139,7 @@ def _stored_columns(formula: Formula, data: Any, user: str) -> Columns | None:
     for coded in (users, *terms.values()):
         if (coded.codes < 0).any():
             usable = usable & (coded.codes >= 0)
-    return Columns(name, np.broadcast_to(response, usable.shape), users, terms, usable)
+    return SummaryColumns(name, np.broadcast_to(response, usable.shape), users, terms, usable)
 
 
 def _on_dims(ds: xr.Dataset, name: str) -> xr.Variable:

@@ -6,7 +6,7 @@ from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.c45.nodes import (
     NODE,
     NONE,
-    Group,
+    CaseGroup,
     Nodes,
     Workspace,
     add_class_counts,
@@ -33,7 +33,7 @@ def _cut_between(values: Floats, low: int, high: int) -> int:
 
 
 @compiled
-def _follow_groups(sorted_cases: Ints, rows: Ints, groups: list[Group], work: Workspace) -> None:
+def _follow_groups(sorted_cases: Ints, rows: Ints, groups: list[CaseGroup], work: Workspace) -> None:
     """Group each column's cases as `rows` is grouped, and keep them sorted within each group."""
     next_place, group_of_row, grouped = np.empty(len(groups), np.int64), work.destination, work.copy
     start, stop = groups[0].start, groups[-1].stop

@@ -23,7 +23,7 @@ NODE = np.dtype(
 )
 
 
-class Group(NamedTuple):
+class CaseGroup(NamedTuple):
     """The cases that take one branch. `child` is NONE if the branch has no node yet."""
 
     child: int
@@ -85,7 +85,7 @@ def errors_of_children(nodes: Nodes, node: int) -> float:
 @compiled
 def distribute(
     nodes: Nodes, node: int, codes: Ints, rows: Ints, start: int, stop: int, work: Workspace
-) -> list[Group]:
+) -> list[CaseGroup]:
     """Sort `rows[start:stop]` by the branch that each takes at the node, with a counting sort."""
     code, cut = codes[nodes[node].column], nodes[node].cut
     tally, child_of_branch, destination, copy = work
@@ -108,7 +108,7 @@ def distribute(
     groups, edge, next_place = [], start, tally
     for branch in taken:
         size = tally[branch]
-        groups.append(Group(child_of_branch[branch], branch, edge, edge + size))
+        groups.append(CaseGroup(child_of_branch[branch], branch, edge, edge + size))
         next_place[branch] = edge
         edge += size
     for place in range(start, stop):

@@ -12,7 +12,7 @@ import numpy as np
 from decisionstats._numerics.arrays import Ints
 from decisionstats._numerics.c45.nodes import (
     NONE,
-    Group,
+    CaseGroup,
     Nodes,
     Workspace,
     add_class_counts,
@@ -143,7 +143,7 @@ def _errors_if_raised(
             moving[n_moving] = rows[place]
             n_moving += 1
     total = nodes[raised].errors
-    pending = [Group(raised, nodes[raised].branch, as_int(0), n_moving)]
+    pending = [CaseGroup(raised, nodes[raised].branch, as_int(0), n_moving)]
     while pending:
         target, _, start, stop = pending.pop()
         if target != NONE and nodes[target].column != NONE:

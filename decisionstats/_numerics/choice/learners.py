@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
-from decisionstats._numerics.choice.plays import Plays
+from decisionstats._numerics.choice.plays import PlayedGames
 from decisionstats._numerics.compiled import fused
 from decisionstats._numerics.gp.kernels import TINY, correlate
 
@@ -34,7 +34,7 @@ def _place_sites(points: Floats, clicks: Floats, cells: Ints, sites: Floats, sit
 
 @fused
 def gaussian_process(
-    plays: Plays,
+    plays: PlayedGames,
     games: Ints,
     kernel: int,
     length_scale: Floats,
@@ -110,7 +110,7 @@ def gaussian_process(
 
 @fused
 def mean_tracker(
-    plays: Plays,
+    plays: PlayedGames,
     games: Ints,
     prior_variance: float,
     error_sd: Floats,
@@ -148,7 +148,7 @@ def mean_tracker(
 
 
 @fused
-def delta_rule(plays: Plays, games: Ints, rate_gain: Floats, rate_loss: Floats, mean: Floats) -> None:
+def delta_rule(plays: PlayedGames, games: Ints, rate_gain: Floats, rate_loss: Floats, mean: Floats) -> None:
     """For the chosen option μ += rate · (y − μ), with one rate where y > μ and another elsewhere.
 
     A game is replayed whenever the scores' shift or scale changes.

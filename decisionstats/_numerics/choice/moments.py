@@ -22,7 +22,7 @@ PRIOR_POINTS = 1.0
 SAMPLING_ERROR = 1.5
 
 
-class Draws(NamedTuple):
+class ImportanceDraws(NamedTuple):
     """Each player's normal approximation, and the log-likelihood at each (player, point) drawn from it."""
 
     seeds: list[int]
@@ -58,7 +58,7 @@ def points_from(seeds: list[int], means: Floats, covariances: Floats, pairs: int
     return means[:, None] + np.concatenate([gaps, -gaps], axis=1), np.tile(-0.5 * (draws**2).sum(axis=1), 2)
 
 
-def posterior_moments(draws: Draws, x: Floats, normal: Normal) -> Moments:
+def posterior_moments(draws: ImportanceDraws, x: Floats, normal: Normal) -> Moments:
     """Under this population. The same draws serve any population that is near the one they were made for."""
     prior_means, precision = x @ normal.coefficients, np.linalg.inv(normal.covariances(x))
     seeds, means, covariances, logliks = draws

@@ -11,7 +11,7 @@ from decisionstats._numerics.choice.options import COLUMNS, best_after, option_c
 from decisionstats._numerics.compiled import as_bool, as_int, compiled
 
 
-class Plays(NamedTuple):
+class PlayedGames(NamedTuple):
     """Coordinates are in the unit of `step`. A bandit has no axes."""
 
     first_click: Ints  # each game's, then the count of all
@@ -45,7 +45,7 @@ def earlier_scores(first_click: Ints, scores: Floats) -> tuple[Floats, Floats, F
 
 
 @compiled
-def decision_columns(plays: Plays, centres: Floats, cell_widths: Floats, wanted: Ints) -> Floats:
+def decision_columns(plays: PlayedGames, centres: Floats, cell_widths: Floats, wanted: Ints) -> Floats:
     """The `wanted` option columns, as (column, decision, option). The other arguments have a row a game.
 
     Where the options move with each click, an earlier click has visited the nearest one within a cell's

@@ -33,7 +33,7 @@ _COPIED = (
 _TIMED = ((LATE_LOG_STEP, LOG_STEP), (LATE_STEP, STEP), (LATE_LOG_NEAREST, LOG_NEAREST))
 
 
-class Decisions(NamedTuple):
+class TwinDecisions(NamedTuple):
     """Some of one player's decisions. Those with the same game and candidates share a layout."""
 
     clicks: Floats  # (game, click, axis), padded with NaN
@@ -58,7 +58,7 @@ def _count_walls(points: Floats, h: float) -> Floats:
 
 
 @fused
-def fill_habit_features(decisions: Decisions, features: Floats) -> None:
+def fill_habit_features(decisions: TwinDecisions, features: Floats) -> None:
     """Fill the first `FEATURES` rows of (feature, decision, candidate)."""
     _, axes, m = decisions.points.shape
     columns, crowding, walls = np.empty((len(options.COLUMNS), m)), np.empty(m), np.empty(m)

@@ -31,7 +31,7 @@ class Labels(NamedTuple):
     habit: Floats
 
 
-class _Piece(NamedTuple):
+class _GamePiece(NamedTuple):
     """Some of a game's decisions: those made after each of `steps` clicks."""
 
     user: int
@@ -88,7 +88,7 @@ class Labelling:
         bits, count = self._pareto_bits[rule][user, function], _count(self.rules[rule], function)
         return np.unpackbits(bits, axis=1, count=count).view(bool)
 
-    def _tasks(self) -> Iterator[list[_Piece]]:
+    def _tasks(self) -> Iterator[list[_GamePiece]]:
         """Runs of pieces of about equal work. Long games take turns, so that threads seldom share one."""
         pieces, warmup = [], self.rules[0].warmup
         for user, function in np.argwhere(self.ends > warmup).tolist():
@@ -97,7 +97,9 @@ class Labelling:
             size = max(1, WORK_AT_ONCE // step_work)
             for first in range(warmup, end, size):
                 steps = range(first, min(first + size, end))
-                pieces.append((_Piece(user, function, steps), step_work * len(steps) * len(self._families)))
+                pieces.append(
+                    (_GamePiece(user, function, steps), step_work * len(steps) * len(self._families))
+                )
         task, task_work = [], 0
         for piece, work in sorted(pieces, key=lambda entry: entry[0].steps.start):
             task.append(piece)
@@ -108,7 +110,7 @@ class Labelling:
         if task:
             yield task
 
-    def _judge_pieces(self, pieces: list[_Piece]) -> None:
+    def _judge_pieces(self, pieces: list[_GamePiece]) -> None:
         for piece in pieces:
             at = piece.user, piece.function
             game = self._games.setdefault(at, JudgedGame(self.location[at], self.scores[at], piece.function))

@@ -17,7 +17,7 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.compiled import fused
-from decisionstats._numerics.pareto.habit import Decisions
+from decisionstats._numerics.pareto.habit import TwinDecisions
 
 WAYS = 3
 PLACE, MOVE, SHAPE = range(WAYS)
@@ -57,7 +57,7 @@ def _usual_shape(clicks: Floats, others: Ints, n: int, h: float) -> tuple[Floats
 
 
 @fused
-def departures(decisions: Decisions) -> Floats:
+def departures(decisions: TwinDecisions) -> Floats:
     """(way, decision, candidate) departures plus h; just h where no other game lasts as long."""
     clicks, (_, axes, m) = decisions.clicks, decisions.points.shape
     least, squares = np.zeros((WAYS, len(decisions.game), m)), np.empty((WAYS, m))

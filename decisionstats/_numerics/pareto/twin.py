@@ -12,7 +12,7 @@ import numpy as np
 from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.candidates import Candidates, nearest_candidates
 from decisionstats._numerics.choice.logit import LogitFit, fit_logit
-from decisionstats._numerics.pareto.habit import FEATURES, Decisions, fill_habit_features
+from decisionstats._numerics.pareto.habit import FEATURES, TwinDecisions, fill_habit_features
 from decisionstats._numerics.pareto.routine import WAYS, departures
 
 PRIOR_SD = 10.0
@@ -46,7 +46,7 @@ class _Routine(NamedTuple):
     agreement: Floats
 
 
-def twin_choices(paths: Sequence[Path]) -> Iterator[tuple[Decisions, Floats]]:
+def twin_choices(paths: Sequence[Path]) -> Iterator[tuple[TwinDecisions, Floats]]:
     """All labelled decisions in blocks, each with the twin's (decision, candidate) probabilities."""
     labelled = np.array(
         [(game, n) for game, path in enumerate(paths) for n in range(path.first, len(path.clicks))]
@@ -68,7 +68,7 @@ def twin_choices(paths: Sequence[Path]) -> Iterator[tuple[Decisions, Floats]]:
 
 
 def _fit(
-    decisions: Decisions, routine: _Routine | None, start: Floats, tolerance: float = TOLERANCE
+    decisions: TwinDecisions, routine: _Routine | None, start: Floats, tolerance: float = TOLERANCE
 ) -> LogitFit:
     features = np.empty((len(start), *decisions.offered.shape))
     fill_habit_features(decisions, features)
@@ -89,7 +89,7 @@ def _routine_features(departure: Floats, agreement: Floats, utility: Floats) -> 
     return np.concatenate([weight * np.log(departure), weight.max(axis=0, keepdims=True) * utility])
 
 
-def _find_routine(decisions: Decisions, plain: LogitFit) -> _Routine | None:
+def _find_routine(decisions: TwinDecisions, plain: LogitFit) -> _Routine | None:
     """Whether the routine's features tell each click from a few draws of the plain twin.
 
     Among draws from the twin its own utility cancels, so this small logit tests what the features add.
@@ -112,7 +112,7 @@ def _find_routine(decisions: Decisions, plain: LogitFit) -> _Routine | None:
     return _Routine(plain.weights, agreement) if gain > max(ROUTINE_GAIN * count, ROUTINE_EVIDENCE) else None
 
 
-def _agreement(decisions: Decisions, own: Floats, expected: Floats) -> Floats:
+def _agreement(decisions: TwinDecisions, own: Floats, expected: Floats) -> Floats:
     """1 − (the other games' departures at a click) / (the twin's); 1 where too few games can tell."""
 
     def over_other_games(values: Floats) -> Floats:
@@ -127,7 +127,7 @@ def _agreement(decisions: Decisions, own: Floats, expected: Floats) -> Floats:
     return (1 - ratio).clip(0, 1)
 
 
-def _decisions(paths: Sequence[Path], labelled: Ints) -> Decisions:
+def _decisions(paths: Sequence[Path], labelled: Ints) -> TwinDecisions:
     """The decisions with these (game, earlier clicks), in arrays padded to the most clicks and candidates."""
     game, earlier = np.ascontiguousarray(labelled.T)
     m = max(path.candidates.points.shape[1] for path in paths)
@@ -153,4 +153,4 @@ def _decisions(paths: Sequence[Path], labelled: Ints) -> Decisions:
     chosen = cells[layout, earlier]
     offered[np.arange(len(game)), chosen] = True
     cell_width = np.array([path.candidates.cell_width for path in paths])
-    return Decisions(clicks, cell_width, points, cells, game, earlier, layout, chosen, offered)
+    return TwinDecisions(clicks, cell_width, points, cells, game, earlier, layout, chosen, offered)

@@ -30,7 +30,7 @@ COVARIANCE_ROWS = 2_000
 MAX_CELLS = 30_000_000
 
 
-class Tested(NamedTuple):
+class PermutationOutcome(NamedTuple):
     """The observed T and Q, the number of independent components, and the p-value."""
 
     linear: Floats
@@ -48,7 +48,7 @@ class _Null(NamedTuple):
     sandwich: Floats  # Σ t·t' over players' own parts t of T
 
 
-def sign_flip_test(data: Ranked, draws: int, rng: np.random.Generator, *, paired: bool) -> Tested:
+def sign_flip_test(data: Ranked, draws: int, rng: np.random.Generator, *, paired: bool) -> PermutationOutcome:
     """Flip the sign of each player's part of T. If `paired`, ranks are first centred within the player.
 
     Otherwise centring in a stratum of m players ties their parts together, and flipped parts would vary too
@@ -84,7 +84,9 @@ def _paired_ranks(data: Ranked, ranks: Floats) -> Floats:
     return centered(ranks, data.players)
 
 
-def permutation_test(data: Ranked, draws: int, rng: np.random.Generator, *, robust: bool) -> Tested:
+def permutation_test(
+    data: Ranked, draws: int, rng: np.random.Generator, *, robust: bool
+) -> PermutationOutcome:
     """Set each player's labels against another player's ranks. A player's rows in a stratum count as one.
 
     Where games differ in length, two players share fewer strata than each has, so T* varies too little. It
@@ -132,11 +134,11 @@ def _stretch(covariance: Floats, target: Floats) -> Floats:
     return covariance @ whitening.T @ (axes * np.sqrt(np.maximum(ratios, 1))) @ axes.T @ whitening
 
 
-def _tested(linear: Floats, null: Floats, covariance: Floats) -> Tested:
+def _tested(linear: Floats, null: Floats, covariance: Floats) -> PermutationOutcome:
     whitening = _whitening(covariance)
     quadratic = float(np.sum((whitening @ linear) ** 2))
     p_value = monte_carlo_p(quadratic, np.sum((whitening @ null) ** 2, axis=0))
-    return Tested(linear, quadratic, len(whitening), p_value)
+    return PermutationOutcome(linear, quadratic, len(whitening), p_value)
 
 
 def _permuted(

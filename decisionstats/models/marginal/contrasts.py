@@ -14,7 +14,7 @@ from decisionstats._numerics.student import t_margin
 from decisionstats.dataset.names import as_names
 from decisionstats.errors import DataError, Keyword, require_choice
 from decisionstats.models.marginal.columns import shown_name
-from decisionstats.models.marginal.estimates import Estimates, estimates_on
+from decisionstats.models.marginal.estimates import CellEstimates, estimates_on
 from decisionstats.models.marginal.grid import Grid, level_place
 from decisionstats.models.marginal.means import (
     MarginalTable,
@@ -128,7 +128,7 @@ def _comparisons(grid: Grid, of: list[str], reference: Any, custom: Any, sign: s
     return _Comparisons(*_differences(cells, pairs, sign), ("dunnett", *ADJUSTMENTS))
 
 
-def _adjusted(table: pd.DataFrame, estimates: Estimates, sums: Any, adjust: str, level: float) -> Floats:
+def _adjusted(table: pd.DataFrame, estimates: CellEstimates, sums: Any, adjust: str, level: float) -> Floats:
     """The p-values, lower ends and upper ends for the tested contrasts of one family."""
     estimate, error, t, df, p = table[["estimate", "std_error", "statistic", "df", "p_value"]].to_numpy().T
     if adjust in ADJUSTMENTS:

@@ -17,13 +17,13 @@ from decisionstats.models.marginal.columns import (
     require_used,
     undetermined,
 )
-from decisionstats.models.marginal.grid import Cells, Grid
+from decisionstats.models.marginal.grid import Grid, GridCells
 from decisionstats.models.marginal.protocol import Fit, Tested
 from decisionstats.models.marginal.scales import Scale
 
 
 @dataclass(frozen=True, eq=False)
-class Estimates:
+class CellEstimates:
     """One quantity for each cell: the sum, over `parts`, of weight × scale(η).
 
     A mean has one part. A slope has two, a little above and a little below the covariate's value.
@@ -31,7 +31,7 @@ class Estimates:
 
     fit: Fit
     scale: Scale
-    parts: list[tuple[Floats, Cells]]
+    parts: list[tuple[Floats, GridCells]]
 
     @np.errstate(over="ignore", invalid="ignore")  # a separated fit's means can be infinite
     def table(self, sums: Any, level: float) -> pd.DataFrame:
@@ -56,7 +56,7 @@ class Estimates:
         covariance = gradients @ self.fit.covariance @ gradients.T
         return covariance / np.sqrt(np.outer(np.diag(covariance), np.diag(covariance)))
 
-    def _eta(self, cells: Cells) -> Floats:
+    def _eta(self, cells: GridCells) -> Floats:
         """By (draw, cell)."""
         fixed = np.nan_to_num(cells.fixed[:, self.fit.is_estimable])
         return self.fit.parameters.coefficients @ fixed.T + np.nan_to_num(cells.offset)
@@ -97,11 +97,11 @@ class Estimates:
         return ~uses_lacking & ~undetermined(self.fit, self._gradients(sums)).any(axis=1)
 
 
-def estimates_on(grid: Grid, scale: Scale, slope: str | None) -> Estimates:
+def estimates_on(grid: Grid, scale: Scale, slope: str | None) -> CellEstimates:
     """The grid's marginal means, or their slopes in a column."""
     fit, count = grid.fit, len(grid.labels)
     if slope is None:
-        return Estimates(fit, scale, [(np.ones(count), grid.cells())])
+        return CellEstimates(fit, scale, [(np.ones(count), grid.cells())])
     values = grid.axes[slope].values
     step = difference_step(values, float(fit.rows[slope].to_numpy(float).std()))
     if slope in grid.shown:
@@ -110,7 +110,7 @@ def estimates_on(grid: Grid, scale: Scale, slope: str | None) -> Estimates:
         step = np.full(len(values), step.min())
         widths = np.full(count, 2 * step[0])
     above, below = (grid.with_values(slope, values + side).cells() for side in (step, -step))
-    return Estimates(fit, scale, [(1 / widths, above), (-1 / widths, below)])
+    return CellEstimates(fit, scale, [(1 / widths, above), (-1 / widths, below)])
 
 
 def require_slope(fit: Fit, slope: str) -> None:

@@ -32,7 +32,7 @@ class Axis(NamedTuple):
     codes: Ints | None  # each fitted row's place among the levels, or −1; None for a covariate
 
 
-class Cells(NamedTuple):
+class GridCells(NamedTuple):
     """η = fixed · β + offset for each marginal mean. `fixed` has the aliased columns too."""
 
     fixed: Floats
@@ -60,13 +60,13 @@ class Grid:
         """The same grid with a covariate moved."""
         return replace(self, axes=self.axes | {name: self.axes[name]._replace(values=values)})
 
-    def cells(self) -> Cells:
+    def cells(self) -> GridCells:
         """The model's columns, averaged for each cell. A cell that nesting rules out has NaN."""
         design, count = self.fit.design, self._size(self.shown)
         check_size(design.formula.right, count, len(design.names))
         averaged_by_term = {term: self._averaged_in(term) for term in design.term_columns}
         averaged_in_offset = self._averaged_in(design.formula.offsets)
-        means: dict[tuple[str, ...], Cells] = {}
+        means: dict[tuple[str, ...], GridCells] = {}
         for averaged in sorted(dict.fromkeys([*averaged_by_term.values(), averaged_in_offset]), key=len)[
             ::-1
         ]:
@@ -76,7 +76,7 @@ class Grid:
         fixed = np.empty((count, len(design.names)))
         for term, columns in design.term_columns.items():
             fixed[:, columns] = means[averaged_by_term[term]].fixed[:, columns]
-        return Cells(fixed, means[averaged_in_offset].offset)
+        return GridCells(fixed, means[averaged_in_offset].offset)
 
     def _size(self, names: Sequence[str]) -> int:
         return math.prod(len(self.axes[name].labels) for name in names)
@@ -92,7 +92,7 @@ class Grid:
         names |= {parent for name in [*names, *self.shown] for parent in self.parents.get(name, [])}
         return tuple(name for name in self.axes if name in names - {*self.shown} and self._size([name]) > 1)
 
-    def _mean_over(self, averaged: Sequence[str]) -> Cells:
+    def _mean_over(self, averaged: Sequence[str]) -> GridCells:
         design, names = self.fit.design, [*self.shown, *averaged]
         size = self._size(names)
         check_size(design.formula.right, size, len(design.names))
@@ -104,7 +104,7 @@ class Grid:
         shares = self._weights(places, averaged, size).reshape(self._size(self.shown), -1)
         totals = shares.sum(axis=1, keepdims=True)
         shares = shares / np.where(totals > 0, totals, np.nan)
-        return Cells(
+        return GridCells(
             np.einsum("ca,cap->cp", shares, matrices.fixed.reshape(*shares.shape, -1)),
             np.sum(shares * matrices.offset.reshape(shares.shape), axis=1),
         )

@@ -58,14 +58,14 @@ def _is_chi_squared(table: pd.DataFrame) -> bool:
     return table["den_df"].min() == np.inf
 
 
-class _Cells(NamedTuple):
+class _CellColumns(NamedTuple):
     """A term with a column for every cell."""
 
     columns: Any  # sparse, by (row, cell)
     order: Ints  # the cells that treatment contrasts keep come first
 
 
-def _cells(fit: LikelihoodFit, term: Term, terms: list[Term]) -> _Cells:
+def _cells(fit: LikelihoodFit, term: Term, terms: list[Term]) -> _CellColumns:
     """As in R, the first variable changes fastest."""
     rows = len(fit.rows)
     values, places, is_baseline = np.ones((rows, 1)), np.zeros((rows, 1), dtype=int), np.zeros(1, dtype=bool)
@@ -83,7 +83,7 @@ def _cells(fit: LikelihoodFit, term: Term, terms: list[Term]) -> _Cells:
             is_baseline = np.tile(is_baseline, basis.shape[1])
     starts = np.arange(rows + 1) * values.shape[1]
     columns = sparse.csr_array((values.ravel(), places.ravel(), starts), (rows, len(is_baseline)))
-    return _Cells(columns, np.argsort(is_baseline, kind="stable"))
+    return _CellColumns(columns, np.argsort(is_baseline, kind="stable"))
 
 
 def _cell_weights(fit: LikelihoodFit, basis: Floats, triangle: Floats) -> list[Floats]:

@@ -8,7 +8,7 @@ from decisionstats.dataset.schema import is_maximizing
 from decisionstats.dataset.task import fields_of
 from decisionstats.errors import DataError
 from decisionstats.reporting.claims import Claim, Measure, decimals_for
-from decisionstats.reporting.groups import Grouping, add_means, compare, curve_views, mean_of
+from decisionstats.reporting.groups import ByColumn, add_means, compare, curve_views, mean_of
 from decisionstats.reporting.parts import Part, analysis
 from decisionstats.reporting.study import Study, call
 
@@ -148,6 +148,6 @@ def _differ_in_scale(scores: pd.Series, functions: pd.Series) -> bool:
     return bool(sds.max() > SAME_SCALE * sds.min() or means.max() - means.min() > SAME_SCALE * sds.median())
 
 
-def _is_fixed_by(columns: list[str], grouping: Grouping, rows: pd.DataFrame) -> bool:
+def _is_fixed_by(columns: list[str], grouping: ByColumn, rows: pd.DataFrame) -> bool:
     """Whether these columns decide a row's group."""
     return bool(rows.assign(group=grouping.labels).groupby(columns)["group"].nunique().max() <= 1)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from decisionstats.maps import compare_maps, decision_map, map_stability
 from decisionstats.reporting.claims import Claim, Measure
-from decisionstats.reporting.groups import Grouping, add_means, compare
+from decisionstats.reporting.groups import ByColumn, add_means, compare
 from decisionstats.reporting.parts import Part, analysis
 from decisionstats.reporting.study import Study, call
 from decisionstats.results import counted, format_p
@@ -48,7 +48,7 @@ def crowd_map(study: Study, part: Part) -> None:
             _compare_maps(study, part, grouping.compared(rows.assign(group=grouping.labels)), grouping)
 
 
-def _compare_maps(study: Study, part: Part, rows: pd.DataFrame, grouping: Grouping) -> None:
+def _compare_maps(study: Study, part: Part, rows: pd.DataFrame, grouping: ByColumn) -> None:
     # Enough for the smallest p-value to survive the page's correction.
     n_pairs = len(grouping.levels) * (len(grouping.levels) - 1) // 2
     permutations = max(1000, 100 * n_pairs * len(study.groupings)) - 1
