@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 from scipy.stats import linregress
 
-from decisionstats._numerics.arrays import Floats
+from decisionstats._numerics.arrays import Bools, Floats
 from decisionstats._numerics.pareto.game import Rule, judgeable
 from decisionstats._numerics.pareto.placebo import Placebo, placebo_labels
 from decisionstats._numerics.threads import map_threads
@@ -68,7 +68,7 @@ def rescored_rows(
     been renamed, centred or scaled, or read back from a table.
     """
     score = with_all_dims(ds)["score"].transpose(*DIMS).to_numpy()
-    history = _as_table(ds, history_variables(score, is_maximizing(ds))).loc[rows.index]
+    history = _as_table(history_variables(score, is_maximizing(ds)), _real_decisions(ds)).loc[rows.index]
     lines = {name: line for name in terms if (line := _line_through(history, rows[name]))}
     tables = []
     for table in placebo_rows(ds, surfaces, seed, workers):
@@ -105,9 +105,12 @@ def stale_columns(ds: xr.Dataset, unchanged: list[str]) -> list[str]:
     ]
 
 
-def _as_table(ds: xr.Dataset, columns: dict[str, Floats]) -> pd.DataFrame:
+def _real_decisions(ds: xr.Dataset) -> Bools:
+    return observed(with_all_dims(ds)).transpose(*DIMS).to_numpy()
+
+
+def _as_table(columns: dict[str, Floats], real: Bools) -> pd.DataFrame:
     """(user, function, iteration) arrays as the rows of `to_frame`."""
-    real = observed(with_all_dims(ds)).transpose(*DIMS).to_numpy()
     return pd.DataFrame({name: values[real] for name, values in columns.items()})
 
 
@@ -122,11 +125,11 @@ def placebo_rows(ds: xr.Dataset, surfaces: int, seed: int, workers: int | None) 
         workers,
         "Rescoring the paths",
     )
-    maximize, tables = is_maximizing(ds), []
+    maximize, real, tables = is_maximizing(ds), _real_decisions(ds), []
     by_surface = (np.stack(part, axis=1) for part in zip(*players, strict=True))
     for scores, cell, habit in zip(*by_surface, strict=True):
         history = history_variables(scores if maximize else -scores, maximize)
-        tables.append(_as_table(ds, {**history, "pareto_cell": cell, "habit": habit}))
+        tables.append(_as_table({**history, "pareto_cell": cell, "habit": habit}, real))
     return tables
 
 
