@@ -3,14 +3,16 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import partial, update_wrapper
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import typeof_impl
 
 from decisionstats._numerics.background import interruptible
 from decisionstats._numerics.cache import cache_for
+from decisionstats._numerics.callees import callee_options
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -22,16 +24,28 @@ as_bool = cast(Callable[[Any], bool], numba.boolean)
 _ALWAYS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+class Kernel:
+    """A function that numba compiles on first use: whole if Python calls it, or else into its caller."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        update_wrapper(self, function)
+        self.for_python = numba.njit(**_ALWAYS, **options)(function)
+        self.for_python._cache = cache_for(function)
+        self.for_python._compile_for_args = partial(interruptible, self.for_python._compile_for_args)
+        self.for_kernels = numba.njit(**_ALWAYS, **options, **callee_options())(function)
+
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        return self.for_python(*args, **keywords)
+
+
+@typeof_impl.register(Kernel)
+def _as_seen_by_numba(kernel: Kernel, context: Any) -> Any:
+    return numba.typeof(kernel.for_kernels)
+
+
 def compiler(**options: Any) -> Callable[[F], F]:
     """A decorator that compiles with numba: cached on disk and free of the GIL."""
-
-    def decorate(function: F) -> F:
-        dispatcher = numba.njit(**_ALWAYS, **options)(function)
-        dispatcher._cache = cache_for(function)
-        dispatcher._compile_for_args = partial(interruptible, dispatcher._compile_for_args)
-        return cast(F, dispatcher)
-
-    return decorate
+    return lambda function: cast(F, Kernel(function, options))
 
 
 def compiled(function: F) -> F:

@@ -11,8 +11,6 @@ import numpy as np
 from decisionstats._numerics.compiled import compiler
 
 LN2 = math.log(2)
-EXP_SERIES = tuple(1 / math.factorial(k) for k in range(11, -1, -1))
-ATANH_SERIES = tuple(2 / k for k in range(17, 0, -2))
 # Adding 2⁵² to a whole number moves it to the low bits of the float.
 LOW_BITS = 2.0**52
 EXPONENT_BIAS = 1023
@@ -27,9 +25,10 @@ def exp(x: float) -> float:
     x = x if x > -100.0 else -100.0
     k = np.rint(x * (1 / LN2))
     r = x - k * LN2
-    series = EXP_SERIES[0]
-    for term in range(1, len(EXP_SERIES)):
-        series = series * r + EXP_SERIES[term]
+    # Σ rⁿ/n! up to n = 11, by Horner's rule
+    series = 1 / 40320 + r * (1 / 362880 + r * (1 / 3628800 + r * (1 / 39916800)))
+    series = 1 / 24 + r * (1 / 120 + r * (1 / 720 + r * (1 / 5040 + r * series)))
+    series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * series)))
     two_to_k = np.int64(np.float64(k + (LOW_BITS + EXPONENT_BIAS)).view(np.int64) << 52).view(np.float64)
     return series * two_to_k
 
@@ -41,7 +40,8 @@ def log(x: float) -> float:
     k = (bits - SQRT_HALF_BITS) >> 52
     m = np.int64(bits - (k << 52)).view(np.float64)
     s = (m - 1) / (m + 1)
-    series = ATANH_SERIES[0]
-    for term in range(1, len(ATANH_SERIES)):
-        series = series * (s * s) + ATANH_SERIES[term]
+    # 2·atanh(s)/s = Σ 2·s²ⁿ/(2n + 1) up to n = 8
+    s2 = s * s
+    series = 2 / 9 + s2 * (2 / 11 + s2 * (2 / 13 + s2 * (2 / 15 + s2 * (2 / 17))))
+    series = 2 + s2 * (2 / 3 + s2 * (2 / 5 + s2 * (2 / 7 + s2 * series)))
     return np.int32(k) * LN2 + s * series

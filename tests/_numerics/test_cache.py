@@ -13,7 +13,9 @@ CALLER = (
     "from decisionstats._numerics.compiled import compiled\n"
     "@compiled\ndef outer():\n    return inner()\n"
 )
-PROBE = "from decisionstats._numerics.caller import outer; print(outer(), len(outer.stats.cache_hits))"
+PROBE = (
+    "from decisionstats._numerics.caller import outer; print(outer(), len(outer.for_python.stats.cache_hits))"
+)
 
 
 def write_release(folder, answer):

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from decisionstats._numerics.arrays import Floats
-from decisionstats._numerics.compiled import compiler, fused
+from decisionstats._numerics.compiled import fused
 from decisionstats._numerics.gp.kernels import POWER_EXPONENTIAL
 from decisionstats._numerics.gp.process import (
     LOG_NUGGET,
@@ -43,9 +43,6 @@ MOST_STEPS = 100
 LONGEST_STEP = 2.0
 TOLERANCE = 1e-5
 SUFFICIENT_DECREASE, BACKTRACK, SHORTEST_STEP = 1e-4, 0.3, 1e-6
-
-# numba optimises a callee anew within each compiled caller, so each level of calls costs about a second.
-_inlined = compiler(fastmath={"contract"}, inline="always")
 
 
 @fused
@@ -154,7 +151,7 @@ def descend(
     return loss
 
 
-@_inlined
+@fused
 def fit(x: Floats, y: Floats, kernel: int, prior: bool, previous: Floats) -> tuple[Floats, float]:
     """The θ with the highest objective, and that objective.
 
