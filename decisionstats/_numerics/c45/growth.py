@@ -1,21 +1,28 @@
-"""Growing a C4.5 tree on coded columns. Work waits on an explicit stack, so it can be as deep as it likes."""
+"""Growing a C4.5 tree on coded columns."""
 
 import numpy as np
 
-from decisionstats._numerics.arrays import Bools, Floats, Ints
+from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.c45.nodes import (
-    NODE,
     NONE,
-    CaseGroup,
     Nodes,
+    Stack,
     Workspace,
     add_class_counts,
     add_leaf,
     cases_and_errors,
+    clear,
     distribute,
     errors_of_children,
 )
-from decisionstats._numerics.c45.splits import best_split, code_of, row_of
+from decisionstats._numerics.c45.splits import (
+    ROW_BITS,
+    ROW_MASK,
+    Splits,
+    best_column,
+    score_categorical,
+    score_numeric,
+)
 from decisionstats._numerics.compiled import as_int, compiled
 
 ROUNDING = 4 * np.finfo(np.float64).eps
@@ -24,83 +31,91 @@ ROUNDING = 4 * np.finfo(np.float64).eps
 @compiled
 def _cut_between(values: Floats, low: int, high: int) -> int:
     """The code of the largest training value that is not above the midpoint of two others."""
-    midpoint = values[low] / 2 + values[high] / 2
-    midpoint += ROUNDING * max(abs(values[low]), abs(values[high]))
+    largest = values[high] if values[high] > -values[low] else -values[low]
+    midpoint = values[low] / 2 + values[high] / 2 + ROUNDING * largest
     while high - low > 1:
         middle = (low + high) // 2
-        low, high = (middle, high) if values[middle] <= midpoint else (low, middle)
+        if values[middle] <= midpoint:
+            low = middle
+        else:
+            high = middle
     return low
 
 
 @compiled
-def _follow_groups(sorted_cases: Ints, rows: Ints, groups: list[CaseGroup], work: Workspace) -> None:
-    """Group each column's cases as `rows` is grouped, and keep them sorted within each group."""
-    next_place, group_of_row, grouped = np.empty(len(groups), np.int64), work.destination, work.copy
-    start, stop = groups[0].start, groups[-1].stop
-    for index in range(len(groups)):
-        for place in range(groups[index].start, groups[index].stop):
+def _follow_groups(
+    sorted_cases: Ints, rows: Ints, stack: Stack, first: int, height: int, work: Workspace
+) -> None:
+    """Group each column's cases as `stack[first:height]` groups the rows, still sorted within each group."""
+    _, next_place, group_of_row, grouped = work
+    start, stop = stack[first].start, stack[height - 1].stop
+    for index in range(first, height):
+        for place in range(stack[index].start, stack[index].stop):
             group_of_row[rows[place]] = index
     for column in range(len(sorted_cases)):
-        cases = sorted_cases[column]
-        for index in range(len(groups)):
-            next_place[index] = groups[index].start
+        for index in range(first, height):
+            next_place[index] = stack[index].start
         for place in range(start, stop):
-            index = group_of_row[row_of(cases[place])]
-            grouped[next_place[index]] = cases[place]
+            index = group_of_row[sorted_cases[column, place] & ROW_MASK]
+            grouped[next_place[index]] = sorted_cases[column, place]
             next_place[index] += 1
         for place in range(start, stop):
-            cases[place] = grouped[place]
+            sorted_cases[column, place] = grouped[place]
 
 
 @compiled
 def grow(
+    nodes: Nodes,
+    stack: Stack,
+    splits: Splits,
     sorted_cases: Ints,
     codes: Ints,
     values: Floats,
     classes: Ints,
     counts: Ints,
-    is_numeric: Bools,
-    in_average: Bools,
+    part_counts: Ints,
     min_cases: int,
     xlogx: Floats,
     rows: Ints,
     work: Workspace,
-) -> Nodes:
-    """Split until a node is pure, has under 2·min_cases cases, or has no split that gains."""
-    root = as_int(0)
-    nodes, used = add_leaf(np.empty(64, NODE), root, as_int(NONE), as_int(0)), as_int(1)
-    pending = [(root, as_int(0), len(rows))]
-    while pending:
-        node, start, stop = pending.pop()
-        counts[:] = 0
+) -> None:
+    """Split the root, `stack[0]`, until each node is pure, has under 2·min_cases cases, or cannot gain.
+
+    Then collapse each subtree that makes no fewer training errors than a leaf.
+    """
+    used = height = as_int(1)
+    while height > 0:
+        height -= 1
+        node, start, stop = stack[height].node, stack[height].start, stack[height].stop
+        clear(counts)
         add_class_counts(rows, start, stop, classes, counts)
         size, errors = cases_and_errors(counts)
         nodes[node].errors = errors
         if errors == 0 or size < 2 * min_cases:
             continue
-        column, below = best_split(
-            sorted_cases, start, stop, classes, counts, is_numeric, in_average, min_cases, xlogx
-        )
+        for column in range(len(splits)):
+            split, cases = splits[column], sorted_cases[column]
+            if split.is_numeric:
+                score_numeric(split, cases, start, stop, classes, counts, part_counts, min_cases, xlogx)
+            else:
+                score_categorical(split, cases, start, stop, classes, counts, part_counts, min_cases, xlogx)
+        column = best_column(splits)
         if column == NONE:
             continue
         nodes[node].column = column
-        if is_numeric[column]:
-            low, high = sorted_cases[column, start + below - 1], sorted_cases[column, start + below]
-            nodes[node].cut = _cut_between(values[column], code_of(low), code_of(high))
-        groups = distribute(nodes, node, codes, rows, start, stop, work)
-        _follow_groups(sorted_cases, rows, groups, work)
-        for group in groups:
-            nodes = add_leaf(nodes, used, node, group.branch)
-            pending.append((used, group.start, group.stop))
+        if splits[column].is_numeric:
+            above = splits[column].first_above
+            low, high = sorted_cases[column, above - 1] >> ROW_BITS, sorted_cases[column, above] >> ROW_BITS
+            nodes[node].cut = _cut_between(values[column], low, high)
+        first = height
+        height = distribute(nodes, codes, rows, stack, first, first, work)
+        _follow_groups(sorted_cases, rows, stack, first, height, work)
+        for index in range(first, height):
+            add_leaf(nodes, used, node, stack[index].branch)
+            stack[index].node = used
             used += 1
-    _collapse(nodes[:used])
-    return nodes[:used]
 
-
-@compiled
-def _collapse(nodes: Nodes) -> None:
-    """Make a leaf of each subtree with no fewer training errors than one. Children follow parents."""
-    for node in range(len(nodes) - 1, -1, -1):
+    for node in range(used - 1, -1, -1):  # children come after their parents
         if nodes[node].column != NONE:
             as_tree = errors_of_children(nodes, node)
             if as_tree >= nodes[node].errors:

@@ -1,7 +1,7 @@
 """The table of nodes that growing and pruning share, and how a node hands its cases to its children.
 
 A node owns `rows[start:stop]`. Its children form a linked list and exist only where cases arrive, so a column
-with thousands of levels costs no more than its cases.
+with thousands of levels costs no more than its cases. Work waits on a stack, so a tree can be of any depth.
 """
 
 from typing import Any, NamedTuple, TypeAlias
@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from decisionstats._numerics.arrays import Ints
 from decisionstats._numerics.compiled import compiled
 
-Nodes: TypeAlias = NDArray[Any]
+Nodes: TypeAlias = NDArray[Any]  # of NODE
+Stack: TypeAlias = NDArray[Any]  # of CASE_GROUP
 
 NONE = -1
 # `column` is NONE at a leaf. `cut` is the highest code of branch 0, or NONE for a categorical split, whose
@@ -21,40 +22,36 @@ NODE = np.dtype(
     [(name, np.int64) for name in ("column", "cut", "branch", "child", "sibling", "start", "stop")]
     + [("errors", np.float64)]
 )
-
-
-class CaseGroup(NamedTuple):
-    """The cases that take one branch. `child` is NONE if the branch has no node yet."""
-
-    child: int
-    branch: int
-    start: int
-    stop: int
+# The cases that take one branch. `node` is NONE if the branch has none yet.
+CASE_GROUP = np.dtype(
+    [(name, np.int64) for name in ("node", "branch", "start", "stop")] + [("is_distributed", np.bool_)],
+    align=True,
+)
 
 
 class Workspace(NamedTuple):
     """Arrays with an entry for each case, made once and reused at every node. `tally` is left at zero."""
 
     tally: Ints
-    child_of_branch: Ints
+    group_of_branch: Ints
     destination: Ints
     copy: Ints
 
 
 @compiled
-def add_leaf(nodes: Nodes, used: int, parent: int, branch: int) -> Nodes:
-    """The node table, enlarged if need be, with a new leaf at `used`."""
-    if used == len(nodes):
-        larger = np.empty(2 * used, NODE)
-        for index in range(used):
-            larger[index] = nodes[index]
-        nodes = larger
-    leaf = nodes[used]
-    leaf.column, leaf.cut, leaf.branch, leaf.child, leaf.sibling = NONE, NONE, branch, NONE, NONE
-    if parent != NONE:
-        leaf.sibling = nodes[parent].child
-        nodes[parent].child = used
-    return nodes
+def add_leaf(nodes: Nodes, new: int, parent: int, branch: int) -> None:
+    """Make node `new` a leaf on a branch of `parent`."""
+    leaf = nodes[new]
+    leaf.column, leaf.cut, leaf.child = NONE, NONE, NONE
+    leaf.branch, leaf.sibling = branch, nodes[parent].child
+    nodes[parent].child = new
+
+
+@compiled
+def clear(counts: Ints) -> None:
+    """`counts[:] = 0`, which is slow to compile."""
+    for label in range(len(counts)):
+        counts[label] = 0
 
 
 @compiled
@@ -68,8 +65,10 @@ def add_class_counts(rows: Ints, start: int, stop: int, classes: Ints, counts: I
 def cases_and_errors(counts: Ints) -> tuple[int, int]:
     """The number of cases, and of those outside the largest class."""
     size, most = 0, 0
-    for count in counts:
-        size, most = size + count, max(most, count)
+    for label in range(len(counts)):
+        size += counts[label]
+        if counts[label] > most:
+            most = counts[label]
     return size, size - most
 
 
@@ -84,53 +83,42 @@ def errors_of_children(nodes: Nodes, node: int) -> float:
 
 @compiled
 def distribute(
-    nodes: Nodes, node: int, codes: Ints, rows: Ints, start: int, stop: int, work: Workspace
-) -> list[CaseGroup]:
-    """Sort `rows[start:stop]` by the branch that each takes at the node, with a counting sort."""
-    code, cut = codes[nodes[node].column], nodes[node].cut
-    tally, child_of_branch, destination, copy = work
-    taken = []
+    nodes: Nodes, codes: Ints, rows: Ints, stack: Stack, given: int, first: int, work: Workspace
+) -> int:
+    """Sort the group `stack[given]` by the branch that each case takes at its node, with a counting sort.
+
+    The branches' groups go on the stack from `first`, which may be `given`. Returns the stack's new height.
+    """
+    node, start, stop = nodes[stack[given].node], stack[given].start, stack[given].stop
+    tally, group_of_branch, destination, copy = work
+    column, cut, height = node.column, node.cut, first
     for place in range(start, stop):
         row = rows[place]
-        branch = code[row]
+        branch = codes[column, row]
         if cut != NONE:
-            branch = 1 if code[row] > cut else 0
+            branch = 1 if branch > cut else 0
         destination[place], copy[place] = branch, row
         if tally[branch] == 0:
-            taken.append(branch)
-            child_of_branch[branch] = NONE
+            group = stack[height]
+            group.node, group.branch, group.is_distributed = NONE, branch, False
+            group_of_branch[branch] = height
+            height += 1
         tally[branch] += 1
-    child = nodes[node].child
+
+    child = node.child
     while child != NONE:
-        child_of_branch[nodes[child].branch] = child
+        if tally[nodes[child].branch] > 0:
+            stack[group_of_branch[nodes[child].branch]].node = child
         child = nodes[child].sibling
 
-    groups, edge, next_place = [], start, tally
-    for branch in taken:
-        size = tally[branch]
-        groups.append(CaseGroup(child_of_branch[branch], branch, edge, edge + size))
-        next_place[branch] = edge
-        edge += size
+    edge = start
+    for index in range(first, height):
+        group = stack[index]
+        group.start, group.stop = edge, edge  # it grows as its cases arrive
+        edge += tally[group.branch]
+        tally[group.branch] = 0
     for place in range(start, stop):
-        rows[next_place[destination[place]]] = copy[place]
-        next_place[destination[place]] += 1
-    for branch in taken:
-        tally[branch] = 0
-    return groups
-
-
-@compiled
-def surviving(nodes: Nodes, classes: Ints, n_classes: int, rows: Ints) -> tuple[Ints, Ints, Ints]:
-    """The nodes still in the tree, breadth first, with each one's parent in that order and class counts."""
-    order, parents = np.zeros(len(nodes), np.int64), np.empty(len(nodes), np.int64)
-    parents[0], done, found = NONE, 0, 1
-    while done < found:
-        child = NONE if nodes[order[done]].column == NONE else nodes[order[done]].child
-        while child != NONE:
-            order[found], parents[found] = child, done
-            found, child = found + 1, nodes[child].sibling
-        done += 1
-    counts = np.zeros((found, n_classes), np.int64)
-    for index in range(found):
-        add_class_counts(rows, nodes[order[index]].start, nodes[order[index]].stop, classes, counts[index])
-    return order[:found], parents[:found], counts
+        group = stack[group_of_branch[destination[place]]]
+        rows[group.stop] = copy[place]
+        group.stop += 1
+    return height

@@ -2,22 +2,22 @@
 
 A leaf's errors are estimated pessimistically, and a subtree's are the sum over its leaves. From the bottom
 up, each split is compared with two simpler trees: one leaf, and its largest branch raised to take all of its
-cases. Work waits on explicit stacks, so a tree can be as deep as it likes.
+cases.
 """
 
+import math
 from typing import NamedTuple
-
-import numpy as np
 
 from decisionstats._numerics.arrays import Ints
 from decisionstats._numerics.c45.nodes import (
     NONE,
-    CaseGroup,
     Nodes,
+    Stack,
     Workspace,
     add_class_counts,
     add_leaf,
     cases_and_errors,
+    clear,
     distribute,
     errors_of_children,
 )
@@ -25,8 +25,6 @@ from decisionstats._numerics.compiled import as_int, compiled
 
 # A simpler tree is preferred while it is expected to make no more than this many extra errors.
 SLACK = 0.1 + 1e-6
-# A node is met twice: on the way down to hand out its cases, and on the way up to be judged.
-_DOWN, _UP = 0, 1
 
 
 class Confidence(NamedTuple):
@@ -48,63 +46,66 @@ def pessimistic_errors(counts: Ints, confidence: Confidence) -> float:
     if e == 0:
         return n * (1 - confidence.level ** (1 / n))
     f, z = (e + 0.5) / n, confidence.z
-    margin = z * np.sqrt(f * (1 - f) / n + z * z / (4 * n * n))
+    margin = z * math.sqrt(f * (1 - f) / n + z * z / (4 * n * n))
     return n * (f + z * z / (2 * n) + margin) / (1 + z * z / n)
 
 
 @compiled
 def prune(
     nodes: Nodes,
+    stack: Stack,
     codes: Ints,
     classes: Ints,
     counts: Ints,
     confidence: Confidence,
     rows: Ints,
+    moving: Ints,
     work: Workspace,
-) -> Nodes:
+) -> None:
     """Judge each split by its estimated errors as a leaf, as it stands, and with its largest branch raised.
 
-    it becomes a leaf          if as_leaf ≤ min(as_tree, as_raised) + SLACK
-    else the branch is raised  if as_raised ≤ as_tree + SLACK, and the result is pruned again
+        it becomes a leaf          if as_leaf ≤ min(as_tree, as_raised) + SLACK
+        else the branch is raised  if as_raised ≤ as_tree + SLACK, and the result is pruned again
+
+    The root is `stack[0]`. A split is met twice: to distribute its cases, and after its children to be judged.
     """
-    used, moving = len(nodes), np.empty(len(rows), np.int64)
-    nodes[0].start, nodes[0].stop = 0, len(rows)
-    pending = [(as_int(0), as_int(_DOWN))]
-    while pending:
-        node, direction = pending.pop()
-        start, stop = nodes[node].start, nodes[node].stop
-        if direction == _DOWN:
-            pending.append((node, as_int(_UP)))
-            if nodes[node].column != NONE:
-                for group in distribute(nodes, node, codes, rows, start, stop, work):
-                    child = group.child
-                    if child == NONE:  # raising has brought cases to a branch that had none
-                        nodes = add_leaf(nodes, used, node, group.branch)
-                        child, used = used, used + 1
-                    nodes[child].start, nodes[child].stop = group.start, group.stop
-                    pending.append((child, as_int(_DOWN)))
+    # Raising can bring cases to a branch that had none. Its new leaf takes the spare node of its first case,
+    # which is free because a case lies in one leaf at a time.
+    first_spare, height = len(nodes) - len(rows), as_int(1)
+    while height > 0:
+        group = stack[height - 1]
+        here = nodes[group.node]
+        here.start, here.stop = group.start, group.stop
+        if here.column != NONE and not group.is_distributed:
+            group.is_distributed, first = True, height
+            height = distribute(nodes, codes, rows, stack, first - 1, first, work)
+            for index in range(first, height):
+                if stack[index].node == NONE:
+                    stack[index].node = first_spare + rows[stack[index].start]
+                    add_leaf(nodes, stack[index].node, group.node, stack[index].branch)
             continue
 
-        here = nodes[node]
-        counts[:] = 0
-        add_class_counts(rows, start, stop, classes, counts)
+        clear(counts)
+        add_class_counts(rows, here.start, here.stop, classes, counts)
         as_leaf = pessimistic_errors(counts, confidence)
         if here.column == NONE:
             here.errors = as_leaf
+            height -= 1
             continue
-        as_tree, largest = errors_of_children(nodes, node), _largest_child(nodes, node)
+        as_tree, largest = errors_of_children(nodes, group.node), _largest_child(nodes, group.node)
         as_raised = _errors_if_raised(
-            nodes, node, largest, codes, classes, counts, confidence, rows, moving, work
+            nodes, stack, height, largest, codes, classes, counts, confidence, rows, moving, work
         )
-        if as_leaf <= min(as_tree, as_raised) + SLACK:
+        if as_leaf <= as_tree + SLACK and as_leaf <= as_raised + SLACK:
             here.column, here.errors = NONE, as_leaf
+            height -= 1
         elif as_raised <= as_tree + SLACK:
             raised = nodes[largest]
             here.column, here.cut, here.child = raised.column, raised.cut, raised.child
-            pending.append((node, as_int(_DOWN)))
+            group.is_distributed = False
         else:
             here.errors = as_tree
-    return nodes[:used]
+            height -= 1
 
 
 @compiled
@@ -123,7 +124,8 @@ def _largest_child(nodes: Nodes, node: int) -> int:
 @compiled
 def _errors_if_raised(
     nodes: Nodes,
-    node: int,
+    stack: Stack,
+    floor: int,
     raised: int,
     codes: Ints,
     classes: Ints,
@@ -133,25 +135,25 @@ def _errors_if_raised(
     moving: Ints,
     work: Workspace,
 ) -> float:
-    """The estimated errors if a child took all of the node's cases.
+    """The estimated errors if a child took all the cases of its parent, which is `stack[floor - 1]`.
 
     Only its siblings' cases have to be sent down it, and only the leaves that they reach change.
     """
-    n_moving = as_int(0)
-    for place in range(nodes[node].start, nodes[node].stop):
+    parent, sent = stack[floor - 1], stack[floor]
+    sent.node, sent.start, sent.stop = raised, 0, 0
+    for place in range(parent.start, parent.stop):
         if not nodes[raised].start <= place < nodes[raised].stop:
-            moving[n_moving] = rows[place]
-            n_moving += 1
-    total = nodes[raised].errors
-    pending = [CaseGroup(raised, nodes[raised].branch, as_int(0), n_moving)]
-    while pending:
-        target, _, start, stop = pending.pop()
+            moving[sent.stop] = rows[place]
+            sent.stop += 1
+    total, height = nodes[raised].errors, floor + 1
+    while height > floor:
+        height -= 1
+        target = stack[height].node
         if target != NONE and nodes[target].column != NONE:
-            for group in distribute(nodes, target, codes, moving, start, stop, work):
-                pending.append(group)
+            height = distribute(nodes, codes, moving, stack, height, height, work)
             continue
-        counts[:] = 0
-        add_class_counts(moving, start, stop, classes, counts)
+        clear(counts)
+        add_class_counts(moving, stack[height].start, stack[height].stop, classes, counts)
         if target != NONE:
             add_class_counts(rows, nodes[target].start, nodes[target].stop, classes, counts)
             total -= nodes[target].errors

@@ -1,5 +1,6 @@
 """Quinlan's C4.5, with the choices of Weka's J48: fit a tree to arrays, and send cases down it."""
 
+import math
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -7,9 +8,9 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.c45.growth import ROUNDING, grow
-from decisionstats._numerics.c45.nodes import NONE, Workspace, surviving
+from decisionstats._numerics.c45.nodes import CASE_GROUP, NODE, NONE, Nodes, Workspace
 from decisionstats._numerics.c45.pruning import Confidence, prune
-from decisionstats._numerics.c45.splits import ROW_BITS
+from decisionstats._numerics.c45.splits import ROW_BITS, SPLIT
 from decisionstats._numerics.compiled import compiled
 
 MANY_LEVELS = 0.3
@@ -34,31 +35,33 @@ class Structure:
 
     def destinations(self, table: Floats) -> Ints:
         """The node at which each case of a (column, case) table ends: a leaf, or the last on its way."""
-        return _descend(table, self.column, self.threshold, self.branch, self.children, self.edges)
+        ends = np.empty(table.shape[1], np.int64)
+        _descend(table, self.column, self.threshold, self.branch, self.children, self.edges, ends)
+        return ends
 
 
 @compiled
 def _descend(
-    table: Floats, column: Ints, threshold: Floats, branch: Ints, children: Ints, edges: Ints
-) -> Ints:
-    ends = np.empty(table.shape[1], np.int64)
+    table: Floats, column: Ints, threshold: Floats, branch: Ints, children: Ints, edges: Ints, ends: Ints
+) -> None:
+    """Fill `ends`. A case finds its branch among a node's children by bisection."""
     for case in range(len(ends)):
         node = 0
         while column[node] != NONE:
-            value = table[column[node], case]
-            if np.isnan(threshold[node]):
-                wanted = np.int64(value)
-            else:
-                wanted = np.int64(1 if value > threshold[node] else 0)
+            wanted = table[column[node], case]
+            if not math.isnan(threshold[node]):
+                wanted = 1.0 if wanted > threshold[node] else 0.0
             low, high = edges[node], edges[node + 1]
             while high - low > 1:
                 middle = (low + high) // 2
-                low, high = (middle, high) if branch[children[middle]] <= wanted else (low, middle)
+                if branch[children[middle]] <= wanted:
+                    low = middle
+                else:
+                    high = middle
             if branch[children[low]] != wanted:
                 break
             node = children[low]
         ends[case] = node
-    return ends
 
 
 def _rank(column: Floats, codes: Ints, sorted_cases: Ints, values: Floats) -> None:
@@ -100,27 +103,72 @@ def fit_c45(table: Floats, levels: Ints, classes: Ints, confidence: float, min_c
         order = _level_order(given, classes, codes[levels == 0])
         _rank(np.argsort(order).astype(np.float64)[given], codes[index], sorted_cases[index], values[index])
         values[index, : len(order)] = order
+    splits = np.zeros(len(levels), SPLIT)
+    splits["is_numeric"] = levels == 0
     # An id-like column has a huge gain, which would shut every other column out if it entered the average.
-    in_average = levels < MANY_LEVELS * size
-    if not in_average.any():
-        in_average[:] = True
-    rows = np.arange(size, dtype=np.int64)
+    has_few_levels = levels < MANY_LEVELS * size
+    splits["in_average"] = has_few_levels if has_few_levels.any() else True
     whole = np.arange(size + 1.0)
     xlogx = whole * np.log2(np.maximum(whole, 1))
-    counts = np.zeros(classes.max() + 1, np.int64)
+    counts, part_counts = np.zeros((2, classes.max() + 1), np.int64)
+    rows, moving = np.arange(size, dtype=np.int64), np.empty(size, np.int64)
     work = Workspace(*np.zeros((len(Workspace._fields), size), np.int64))
+    # A tree has under two nodes a case, and pruning needs one more. Memory is taken only where it is written.
+    nodes, stack = np.empty(3 * size, NODE), np.empty(3 * size, CASE_GROUP)
+    nodes[0] = NONE
 
-    nodes = grow(
-        sorted_cases, codes, values, classes, counts, levels == 0, in_average, min_cases, xlogx, rows, work
+    stack[0] = all_at_root = (0, NONE, 0, size, False)
+    grow(
+        nodes,
+        stack,
+        splits,
+        sorted_cases,
+        codes,
+        values,
+        classes,
+        counts,
+        part_counts,
+        min_cases,
+        xlogx,
+        rows,
+        work,
     )
+    stack[0] = all_at_root
     z = NormalDist().inv_cdf(1 - confidence)
-    nodes = prune(nodes, codes, classes, counts, Confidence(confidence, z), rows, work)
-    order, parents, node_counts = surviving(nodes, classes, len(counts), rows)
+    prune(nodes, stack, codes, classes, counts, Confidence(confidence, z), rows, moving, work)
+    return _structure(nodes, values, classes[rows])
 
+
+def _surviving(nodes: Nodes) -> tuple[Ints, Ints]:
+    """The nodes that are still in the tree, breadth first, and each one's parent's place in that order."""
+    column, first_child, sibling = nodes["column"].item, nodes["child"].item, nodes["sibling"].item
+    order, parents = [0], [NONE]
+    for place, node in enumerate(order):  # it grows on the way
+        child = NONE if column(node) == NONE else first_child(node)
+        while child != NONE:
+            order.append(child)
+            parents.append(place)
+            child = sibling(child)
+    return np.array(order), np.array(parents)
+
+
+def _class_counts(classes: Ints, starts: Ints, stops: Ints) -> Ints:
+    """By (node, class), the counts of `classes[start:stop]`."""
+    edges, n_classes = np.append(np.unique(starts), len(classes)), classes.max() + 1
+    next_edge = np.repeat(np.arange(1, len(edges)), np.diff(edges))
+    between = np.bincount(next_edge * n_classes + classes, minlength=len(edges) * n_classes)
+    before = between.reshape(len(edges), n_classes).cumsum(axis=0)
+    return before[np.searchsorted(edges, stops)] - before[np.searchsorted(edges, starts)]
+
+
+def _structure(nodes: Nodes, values: Floats, classes: Ints) -> Structure:
+    """The pruned tree, with values in place of codes. `classes` are in the order of the nodes' cases."""
+    order, parents = _surviving(nodes)
+    counts = _class_counts(classes, nodes["start"][order], nodes["stop"][order])
     column, cut, branch = (nodes[field][order] for field in ("column", "cut", "branch"))
     threshold = np.where((column != NONE) & (cut != NONE), values[column, cut], np.nan)
     by_level = np.flatnonzero(cut[parents[1:]] == NONE) + 1
     branch[by_level] = values[column[parents[by_level]], branch[by_level]]
     children = np.lexsort((branch, parents))[1:]
     edges = np.searchsorted(parents[1:], np.arange(len(order) + 1))
-    return Structure(column, threshold, branch, children, edges, node_counts)
+    return Structure(column, threshold, branch, children, edges, counts)
