@@ -13,7 +13,7 @@ from scipy import linalg
 from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.choice.ratios import Ratios
 from decisionstats._numerics.student import t_margin, t_p_value
-from decisionstats.choice.pooling import PooledEstimates
+from decisionstats.choice.fitting.fitter import PooledEstimates
 from decisionstats.choice.study import ChoiceStudy
 
 COLUMNS = ("term", "estimate", "std_error", "statistic", "df", "p_value", "conf_low", "conf_high")
@@ -34,12 +34,8 @@ class PopulationMeans:
     is_robust: bool
 
     @cached_property
-    def _x(self) -> Floats:
-        return self.study.between.standard(self.study.player_rows)
-
-    @cached_property
     def _leverage(self) -> Floats:
-        return (np.linalg.qr(self._x)[0] ** 2).sum(axis=1)
+        return (np.linalg.qr(self.study.by_player)[0] ** 2).sum(axis=1)
 
     @cached_property
     def within_to_plain(self) -> Floats:
@@ -71,7 +67,7 @@ class PopulationMeans:
             # A player who is a group alone has no residual, and must not lend the others the prior's pull.
             left = np.where(self._leverage > ALONE, np.inf, 1 - self._leverage)
             scores = estimates.scores / np.sqrt(left)[:, None]
-            each = (self._x[:, :, None] * scores[:, None, :]).reshape(len(scores), len(bread))
+            each = (self.study.by_player[:, :, None] * scores[:, None, :]).reshape(len(scores), len(bread))
             meat = each.T @ each + estimates.prior_weight * np.eye(len(bread))
         if estimates.spread_error is not None:
             ratios, vectors = linalg.eigh(meat, information)
@@ -84,7 +80,7 @@ class PopulationMeans:
         """Bell and McCaffrey's, near Welch's for two groups. NaN if one player stands for a group."""
         if not self.is_robust:
             return math.inf
-        q, r = np.linalg.qr(self._x)
+        q, r = np.linalg.qr(self.study.by_player)
         row = cell[:, np.abs(cell).sum(axis=0).argmax()] @ self.study.between.to_standard
         shares, leverage = (q @ np.linalg.solve(r.T, row)) ** 2, self._leverage
         if shares[leverage > ALONE].sum() > 1e-8 * shares.sum():

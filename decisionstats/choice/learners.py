@@ -4,7 +4,6 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
@@ -13,7 +12,7 @@ from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.choice.learners import delta_rule, gaussian_process, mean_tracker
 from decisionstats._numerics.choice.plays import PlayedGames
 from decisionstats._numerics.gp.kernels import KERNELS
-from decisionstats.choice.parameters import Parameter
+from decisionstats.choice.parameters import Parameter, checked_size
 from decisionstats.errors import DataError, require_choice
 
 Values = Mapping[str, Floats]
@@ -107,7 +106,7 @@ class GaussianProcess(Learner):
 
     def __post_init__(self) -> None:
         require_choice("kernel", self.kernel, KERNELS)
-        _require_size("noise", self.noise)
+        checked_size("noise", self.noise)
 
     def priors(self, in_tiles: bool) -> dict[str, Parameter]:
         priors = {"length_scale": Parameter(1.0 if in_tiles else LENGTH_IN_UNIT_BOX, 1.0)}
@@ -153,8 +152,8 @@ class MeanTracker(Learner):
     fit_drift: bool = False
 
     def __post_init__(self) -> None:
-        _require_size("prior_variance", self.prior_variance)
-        _require_size("drift", self.drift)
+        checked_size("prior_variance", self.prior_variance)
+        checked_size("drift", self.drift)
 
     def priors(self, in_tiles: bool) -> dict[str, Parameter]:
         return {"error_sd": Parameter(0.5), "drift": Parameter(0.05)}
@@ -259,8 +258,3 @@ def as_learner(given: Any, needs_sd: bool) -> Learner:
             f"`update` and a dict `parameters` of decisionstats.choice.Parameter; this is {given!r}."
         )
     return _Own(given, needs_sd)
-
-
-def _require_size(name: str, value: object) -> None:
-    if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-        raise DataError(f"{name} must be a finite number of 0 or more, not {value!r}.")

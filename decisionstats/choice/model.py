@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from decisionstats.choice.batches import Workers
+from decisionstats.choice.fitting.batches import Workers
+from decisionstats.choice.fitting.fitter import PooledEstimates
 from decisionstats.choice.games import checked_dataset
-from decisionstats.choice.pooling import POOLINGS, Fitter, PooledEstimates
 from decisionstats.choice.predictions import decision_losses
 from decisionstats.choice.results import ChoiceFit
-from decisionstats.choice.study import ChoiceStudy, set_up
+from decisionstats.choice.study import POOLINGS, ChoiceStudy, set_up
 from decisionstats.errors import DataError, Keyword, Note, require_choice, warn
 from decisionstats.results import counted
 
@@ -106,8 +106,7 @@ def choice_model(
         formula, ds, learner, between, within, own_priors, fixed, score_range, pool
     )
 
-    x = study.between.standard(study.player_rows)
-    players, columns = x.shape
+    players, columns = study.by_player.shape
     if between is not None and players <= columns:
         raise DataError(
             f"between has {counted(columns, 'column')}, so it needs more than {counted(players, 'player')}."
@@ -116,7 +115,7 @@ def choice_model(
     used = pooling if players > 1 and study.space.free else "complete"
     if used == "none" and within is not None:
         _require_all_conditions(study)
-    estimates = Fitter(batches, study.space, x, used, has_prior, pool).fit()
+    estimates = study.fitter(batches, used, has_prior, pool).fit()
     notes += _fitting_notes(study, estimates, has_prior)
     warn(*notes)
     same_model = partial(
@@ -146,7 +145,7 @@ def choice_model(
 
 def _require_all_conditions(study: ChoiceStudy) -> None:
     """Fitted alone, a player who lacks a condition would get a difference from the priors alone."""
-    by_player = np.split(study.within.standard(study.game_rows), study.games.first_game[1:-1])
+    by_player = np.split(study.by_game, study.games.first_game[1:-1])
     lacking = study.games.users[[np.linalg.matrix_rank(own) < own.shape[1] for own in by_player]]
     if len(lacking):
         raise DataError(

@@ -82,6 +82,13 @@ def weight(prior_sd: float) -> Parameter:
     return Parameter(0.0, prior_sd, lower=-math.inf)
 
 
+def checked_size(name: str, value: Any) -> float:
+    """A finite number of 0 or more."""
+    if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise DataError(f"{name} must be a finite number of 0 or more, not {value!r}.")
+    return float(value)
+
+
 def checked_values(given: Any, known: Mapping[str, Parameter], keyword: str) -> dict[str, float]:
     """Values for some of the `known` parameters, each within its range."""
     if not isinstance(given, Mapping):

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from decisionstats._numerics.arrays import Floats
-from decisionstats.choice.batches import Batch, Workers, split_players
+from decisionstats.choice.fitting.batches import Batch, Workers, split_players
 from decisionstats.choice.games import Games, Task, checked_dataset, read_games, score_range_of
 from decisionstats.choice.layout import Layout, lay_out
 from decisionstats.choice.learners import as_learner
@@ -161,7 +161,7 @@ def one_decision(
             f"Its first is {games.name(int(games.modelled.argmax()))}."
         )
     game = games.game_of[is_it.argmax()]
-    z = study.within.standard(study.game_rows)[game]
+    z = study.by_game[game]
     values = study.space.values((z @ players[games.player_of[game]].reshape(len(z), -1))[None])
     scorer = Scorer(study.rule, games.modelling(is_it))
     layout, prediction = scorer.layout, scorer.predict(values)

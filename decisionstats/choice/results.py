@@ -11,10 +11,10 @@ import xarray as xr
 
 from decisionstats._numerics.arrays import Floats, Seed
 from decisionstats._numerics.student import t_margin
-from decisionstats.choice.batches import Workers
+from decisionstats.choice.fitting.batches import Workers
+from decisionstats.choice.fitting.fitter import PooledEstimates
 from decisionstats.choice.games import Task, checked_dataset
 from decisionstats.choice.inference import COLUMNS, RATIOS, PopulationMeans, ratios_of
-from decisionstats.choice.pooling import Fitter, PooledEstimates
 from decisionstats.choice.predictions import one_decision, probabilities
 from decisionstats.choice.study import ChoiceStudy
 from decisionstats.choice.validation import ChoiceValidation, validate
@@ -143,13 +143,10 @@ class ChoiceFit(Result):
         With a `level`, each fitted parameter also has `<name>_low` and `<name>_high`.
         """
         study, space = self.study, self.study.space
-        reads = [
-            name for name in dict.fromkeys([*study.between.reads, *study.within.reads]) if name != "user"
-        ]
-        table = study.game_rows[reads].reset_index(drop=True)
+        table = study.game_rows[study.effect_columns].reset_index(drop=True)
         table.insert(0, "user", study.games.users[study.games.player_of])
         table = table.drop_duplicates()
-        player, z = study.games.player_of[table.index], study.within.standard(study.game_rows)[table.index]
+        player, z = study.games.player_of[table.index], study.by_game[table.index]
         shape = (z.shape[1], len(space.free))
         standard = np.einsum("nq,nqp->np", z, self.estimates.players[player].reshape(len(z), *shape))
         values = space.values(standard)
@@ -182,7 +179,7 @@ class ChoiceFit(Result):
             raise DataError(
                 f"The model is of a {_kind(self.study.games.task)}, the data of a {_kind(study.games.task)}."
             )
-        players = study.between.standard(study.player_rows) @ self.estimates.coefficients
+        players = study.by_player @ self.estimates.coefficients
         known = self.study.games.users.get_indexer(study.games.users)
         players[known >= 0] = self.estimates.players[known[known >= 0]]
         return probabilities(study, players)
@@ -198,13 +195,8 @@ class ChoiceFit(Result):
     def _cross_validate(
         self, *, folds: int | None = None, rng: Seed = None, workers: int | None = None, executor: Any = None
     ) -> ChoiceValidation:
-        def fitter(fold_of: Any) -> Fitter:
-            study, x = self.study, self.study.between.standard(self.study.player_rows)
-            return Fitter(
-                study.batches(fold_of), study.space, x, self.pooling, self.prior, Workers(workers, executor)
-            )
-
-        return validate(self.study, self.estimates, fitter, folds, rng)
+        pool = Workers(workers, executor)
+        return validate(self.study, self.estimates, self.pooling, self.prior, folds, rng, pool)
 
     def summary(self) -> Summary:
         """The model, and its population."""
@@ -245,11 +237,8 @@ class ChoiceFit(Result):
         study = self.study
         if not study.space.free:
             raise DataError("Every parameter is fixed, so there is none to plot. Try plot_decision.")
-        groups = [
-            name for name in dict.fromkeys([*study.between.reads, *study.within.reads]) if name != "user"
-        ]
         players = self.by_user()
-        drawn = [name for name in groups if not _is_covariate(players[name])]
+        drawn = [name for name in study.effect_columns if not _is_covariate(players[name])]
         on_log_scale = [
             name
             for name, parameter in study.space.free.items()

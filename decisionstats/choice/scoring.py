@@ -13,7 +13,7 @@ from decisionstats._numerics.choice.logit import Scores, nudges, score_games
 from decisionstats.choice.games import Games, ScoreRange, run_starts
 from decisionstats.choice.layout import Layout, lay_out
 from decisionstats.choice.learners import Learner, Values
-from decisionstats.choice.parameters import Space
+from decisionstats.choice.parameters import LAPSE, Parameter, Space, weight
 from decisionstats.choice.terms import ChoiceTerms
 
 # The options whose beliefs are held at a time: they stay in the processor's cache.
@@ -27,6 +27,11 @@ class ChoiceRule:
     terms: ChoiceTerms
     learner: Learner | None
     score_range: ScoreRange
+
+    def parameters(self, in_tiles: bool) -> dict[str, Parameter]:
+        """The weights, the learner's and the lapse, with their ranges."""
+        learnt = {} if self.learner is None else self.learner.priors(in_tiles)
+        return {**dict.fromkeys(self.terms.names, weight(1.0)), **learnt, "lapse": LAPSE}
 
 
 class Prediction(NamedTuple):

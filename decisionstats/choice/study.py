@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,15 @@ import xarray as xr
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.choice.plays import earlier_scores
-from decisionstats.choice.batches import Batch, Workers, make_batches, split_players
+from decisionstats.choice.fitting.batches import Batch, Workers, make_batches, split_players
+from decisionstats.choice.fitting.complete_pooling import CompletePooling
+from decisionstats.choice.fitting.fitter import Fitter
+from decisionstats.choice.fitting.no_pooling import NoPooling
+from decisionstats.choice.fitting.partial_pooling import PartialPooling
 from decisionstats.choice.games import Games, read_games, score_range_of
 from decisionstats.choice.layout import lay_out
 from decisionstats.choice.learners import Learner, as_learner
 from decisionstats.choice.parameters import (
-    LAPSE,
     Effects,
     Parameter,
     Space,
@@ -42,6 +45,11 @@ from decisionstats.errors import DataError, Note
 from decisionstats.formula import Formula
 from decisionstats.results import counted
 
+POOLINGS: dict[str, type[Fitter]] = {
+    "partial": PartialPooling,
+    "none": NoPooling,
+    "complete": CompletePooling,
+}
 # A weight's prior SD times its term's SD among a decision's options.
 WEIGHT_PRIOR = 3.0
 # The options from which levels and transforms are learnt, if there are more than one for each decision.
@@ -70,9 +78,28 @@ class ChoiceStudy:
         """Each player's."""
         return self.game_rows.iloc[self.games.first_game[:-1]]
 
+    @cached_property
+    def by_player(self) -> Floats:
+        """The (player, column) matrix of `between`, as the fitting sees it."""
+        return self.between.standard(self.player_rows)
+
+    @cached_property
+    def by_game(self) -> Floats:
+        """The (game, column) matrix of `within`."""
+        return self.within.standard(self.game_rows)
+
+    @property
+    def effect_columns(self) -> list[str]:
+        """What `between` and `within` read, other than the user."""
+        return [name for name in dict.fromkeys([*self.between.reads, *self.within.reads]) if name != "user"]
+
+    def fitter(self, batches: list[Batch], pooling: str, prior: bool, workers: Workers) -> Fitter:
+        """Of these players, with this pooling."""
+        return POOLINGS[pooling](batches, self.space, self.by_player, prior, workers)
+
     def batches(self, folds: Ints | None = None) -> list[Batch]:
         """The players, ready to be fitted."""
-        return make_batches(self.games, self.rule, self.within.standard(self.game_rows), folds)
+        return make_batches(self.games, self.rule, self.by_game, folds)
 
     def on(self, ds: xr.Dataset, workers: int | None = None) -> "ChoiceStudy":
         """The same model on other data."""
@@ -239,16 +266,17 @@ def _space(
 ) -> tuple[Space, list[Note]]:
     """The parameters and their priors. A term that cannot be estimated is named, and held at 0."""
     names, formula = rule.terms.names, rule.terms.formula
-    learnt = {} if rule.learner is None else rule.learner.priors(batches[0].games.task.in_tiles)
+    in_tiles = batches[0].games.task.in_tiles
+    learnt = {} if rule.learner is None else rule.learner.priors(in_tiles)
     if len(every := pd.Index([*names, *learnt, "lapse"])) > every.nunique():
         raise DataError(f"Two parameters would be named {every[every.duplicated()][0]}; rename a column.")
-    priors = {**dict.fromkeys(names, weight(1.0)), **learnt, "lapse": LAPSE}
+    priors = rule.parameters(in_tiles)
     pinned = {} if rule.learner is None else rule.learner.pinned
     held = pinned | dict.fromkeys(formula.offsets, 1.0) | checked_values(fixed, priors, "fixed")
 
-    at_random = {name: held.get(name, own.median) for name, own in learnt.items()} | dict.fromkeys(
-        [*names, "lapse"], 0.0
-    )
+    at_random = dict.fromkeys(priors, 0.0) | {
+        name: held.get(name, own.median) for name, own in learnt.items()
+    }
     spreads = workers.map(partial(_spread, values=at_random), batches, what="Checking terms")
     products, squares = (np.sum(parts, axis=0) for parts in zip(*spreads, strict=True))
     if not np.isfinite(products).all():

@@ -1,6 +1,5 @@
 """Cross-validation of a choice model, by held-out game."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,8 +7,9 @@ import pandas as pd
 
 from decisionstats._numerics.arrays import Floats, Ints, Seed
 from decisionstats._numerics.student import t_margin, t_p_value
+from decisionstats.choice.fitting.batches import Workers
+from decisionstats.choice.fitting.fitter import PooledEstimates
 from decisionstats.choice.games import Games
-from decisionstats.choice.pooling import Fitter, PooledEstimates
 from decisionstats.choice.predictions import decision_losses
 from decisionstats.choice.study import ChoiceStudy
 from decisionstats.errors import DataError, require_count, require_level
@@ -125,18 +125,20 @@ def assign_folds(games: Games, most: int, rng: Seed) -> tuple[Ints, str]:
 def validate(
     study: ChoiceStudy,
     whole: PooledEstimates,
-    fitter_for: Callable[[Ints], Fitter],
+    pooling: str,
+    prior: bool,
     folds: int | None,
     rng: Seed,
+    workers: Workers,
 ) -> ChoiceValidation:
     """Refit without each fold, the population included, and score the fold's decisions."""
     if folds is not None:
         require_count("folds", folds, least=2)
     games = study.games
     fold_of, held_out = assign_folds(games, folds or MOST_FOLDS, rng)
-    fitter = fitter_for(fold_of)
+    fitter = study.fitter(study.batches(fold_of), pooling, prior, workers)
     players = fitter.fit_folds(int(fold_of.max()) + 1, whole)
-    loss, random_loss = decision_losses(fitter.batches, study.space, players, fitter.workers)
+    loss, random_loss = decision_losses(fitter.batches, study.space, players, workers)
     rows = games.modelled
     losses = games.labels(rows).assign(
         option=games.cells[rows], fold=fold_of[games.game_of[rows]] + 1, loss=loss, random_loss=random_loss

@@ -1,7 +1,7 @@
 from .agents import BayesOpt as BayesOpt
 from .agents import CoinFlip as CoinFlip
 from .agents import RandomSearch as RandomSearch
-from .choice_agent import ChoiceAgent as ChoiceAgent
+from .choice_agents.agent import ChoiceAgent as ChoiceAgent
 from .comparison import AgentComparison as AgentComparison
 from .comparison import compare_agents as compare_agents
 from .planning.fit_check import FitCheck as FitCheck

@@ -17,8 +17,8 @@ from decisionstats.dataset.schema import DIMS, spare_name
 from decisionstats.errors import DataError, require_choice, require_count, warn
 from decisionstats.search.agents import MixingAgent
 from decisionstats.search.arenas import Arena, by_name, make_arenas, record, require_room
-from decisionstats.search.choice_agent import ChoiceAgent
-from decisionstats.search.choice_players import ChoicePlays
+from decisionstats.search.choice_agents.agent import ChoiceAgent
+from decisionstats.search.choice_agents.plays import ChoicePlays
 from decisionstats.search.playing import Plays
 from decisionstats.search.protocol import Game
 

@@ -4,13 +4,14 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from decisionstats._numerics.arrays import Floats, Seed
+from decisionstats.choice.parameters import checked_size
 from decisionstats.errors import DataError, require_count
 
 MOST_TILES_AN_AXIS, MOST_RANDOM_TILES = 1_000, 20_000_000
@@ -229,13 +230,6 @@ def smooth_field(roots: Sequence[Floats], rng: np.random.Generator) -> Floats:
     for root in roots:  # each product takes the first axis and puts it last
         field = np.tensordot(field, root, (0, 0))
     return field
-
-
-def checked_size(name: str, value: Any) -> float:
-    """A finite number of 0 or more."""
-    if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-        raise DataError(f"{name} must be a finite number of 0 or more, not {value!r}.")
-    return float(value)
 
 
 def _finite(given: Any, subject: str) -> Floats:

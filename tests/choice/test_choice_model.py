@@ -9,7 +9,7 @@ from scipy import special, stats
 
 import decisionstats as dst
 from benchmarks import simulated_choices as simulated
-from decisionstats.choice import batches
+from decisionstats.choice.fitting import batches
 
 REFERENCE = Path(__file__).parents[1] / "reference"
 LIKELIHOOD = {"pooling": "complete", "prior": False, "fixed": {"lapse": 0}, "inference": "wald"}

@@ -6,7 +6,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 import decisionstats as dst
 from decisionstats.choice import Parameter
-from decisionstats.choice.batches import NO_FOLD
+from decisionstats.choice.fitting.batches import NO_FOLD
 
 FIELD = {"location": ["x", "y"], "bounds": [(0, 10)] * 2}
 

@@ -8,11 +8,11 @@ import pandas as pd
 
 from decisionstats._numerics.arrays import Floats, draw_seed
 from decisionstats.choice import ChoiceFit
-from decisionstats.choice.batches import Workers
+from decisionstats.choice.fitting.batches import Workers
 from decisionstats.dataset.names import remedy_for_missing
 from decisionstats.errors import DataError
 from decisionstats.search.casting import in_proportion
-from decisionstats.search.choice_players import FittedPlayers
+from decisionstats.search.choice_agents.fitted_players import FittedPlayers
 from decisionstats.search.planning.replicas import Replicas, count_unconverged, refit
 
 

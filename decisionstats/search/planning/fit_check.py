@@ -18,7 +18,7 @@ from decisionstats.dataset.schema import DIMS, MAXIMIZE, task_variables
 from decisionstats.errors import DataError, Note, require_choice, require_count, require_level, warn
 from decisionstats.pareto import label_pareto
 from decisionstats.results import Result, Summary, counted, format_table, result
-from decisionstats.search.choice_players import FittedPlayers
+from decisionstats.search.choice_agents.fitted_players import FittedPlayers
 from decisionstats.search.planning.replicas import Replicas, plan_replicas
 
 MEASURES = ("score", "step", "repeat", "pareto")

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from decisionstats.choice import ChoiceComparison, ChoiceFit, ChoiceValidation, compare_models
-from decisionstats.choice.batches import Workers
+from decisionstats.choice.fitting.batches import Workers
 from decisionstats.errors import Note, require_level
 from decisionstats.results import Result, Summary, counted, format_table, result
 from decisionstats.search.planning.power_curve import wilson

@@ -9,7 +9,7 @@ import pandas as pd
 
 from decisionstats._numerics.student import t_margin
 from decisionstats.choice import ChoiceFit
-from decisionstats.choice.batches import Workers
+from decisionstats.choice.fitting.batches import Workers
 from decisionstats.errors import Note, require_level
 from decisionstats.results import Result, Summary, counted, format_table, result
 from decisionstats.search.planning.replicas import Replicas, count_unconverged, refit

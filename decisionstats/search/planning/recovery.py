@@ -5,7 +5,7 @@ from typing import Any
 
 from decisionstats._numerics.arrays import Seed, draw_seed
 from decisionstats.choice import ChoiceFit
-from decisionstats.choice.batches import Workers
+from decisionstats.choice.fitting.batches import Workers
 from decisionstats.dataset.reading.boxes import Bounds
 from decisionstats.errors import DataError, require_count, warn
 from decisionstats.search.planning.model_recovery import ModelRecovery, recover_models

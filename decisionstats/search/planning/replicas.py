@@ -10,8 +10,7 @@ import xarray as xr
 from decisionstats._numerics.arrays import Ints
 from decisionstats._numerics.candidates import Field
 from decisionstats.choice import ChoiceFit
-from decisionstats.choice.batches import Workers
-from decisionstats.choice.pooling import Fitter
+from decisionstats.choice.fitting.batches import Workers
 from decisionstats.choice.predictions import decision_losses
 from decisionstats.dataset.functions import BENCHMARK_NAMES, Benchmark, benchmark
 from decisionstats.dataset.reading.boxes import Bounds
@@ -19,13 +18,12 @@ from decisionstats.dataset.task import given_of, reach_of
 from decisionstats.errors import DataError, Keyword, Note, require_count
 from decisionstats.results import counted
 from decisionstats.search.arenas import Arena, make_arenas, require_room
-from decisionstats.search.choice_players import (
-    ChoicePlays,
+from decisionstats.search.choice_agents.fitted_players import (
     FittedPlayers,
-    Simulated,
     columns_read,
     require_playable_terms,
 )
+from decisionstats.search.choice_agents.plays import ChoicePlays, Simulated
 from decisionstats.search.planning.stand_ins import StandIn, stand_in
 from decisionstats.search.tasks import DiscreteTask
 
@@ -144,10 +142,10 @@ def require_spread(fit: ChoiceFit, needed_by: str) -> list[Note]:
 def refit(fit: ChoiceFit, ds: xr.Dataset, workers: Workers) -> ChoiceFit:
     """The model on a simulated study. It keeps the pilot's transforms and priors, and so its units."""
     study = fit.study.on(ds, workers.workers)
-    x, batches = study.between.standard(study.player_rows), study.batches()
+    x, batches = study.by_player, study.batches()
     if len(x) <= x.shape[1] or np.linalg.matrix_rank(x) < x.shape[1]:
         raise DataError(f"{counted(len(x), 'player')} are too few for the columns of between. Simulate more.")
-    estimates = Fitter(batches, study.space, x, fit.pooling, fit.prior, workers).fit()
+    estimates = study.fitter(batches, fit.pooling, fit.prior, workers).fit()
     losses = decision_losses(batches, study.space, estimates.players[None], workers)[0]
     return replace(fit, data=ds, study=study, estimates=estimates, losses=losses, notes=())
 

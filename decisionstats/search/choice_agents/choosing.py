@@ -16,7 +16,7 @@ from decisionstats.choice.terms import NEED_A_SCORE, option_names
 from decisionstats.dataset.history import HISTORY_VARIABLES, history_variables
 from decisionstats.pareto.settings import Settings
 from decisionstats.search.arenas import Round
-from decisionstats.search.coming_labels import ComingLabels
+from decisionstats.search.choice_agents.coming_labels import ComingLabels
 
 # The options scored at a time, which bounds the memory.
 MOST_OPTIONS = 1_000_000

@@ -8,7 +8,7 @@ import numpy as np
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.choice.moments import ImportanceDraws, points_from
 from decisionstats._numerics.choice.newton import Evaluate, Peaks, find_peaks, log_prior, times, uphill
-from decisionstats.choice.batches import NO_FOLD, Batch
+from decisionstats.choice.fitting.batches import NO_FOLD, Batch
 from decisionstats.choice.parameters import Space
 from decisionstats.choice.scoring import ChoiceRule
 

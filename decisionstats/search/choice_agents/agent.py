@@ -7,20 +7,14 @@ from typing import Any
 import numpy as np
 
 from decisionstats.choice import ChoiceFit
-from decisionstats.choice.batches import Workers
-from decisionstats.choice.parameters import checked_values, require_parameter
+from decisionstats.choice.fitting.batches import Workers
+from decisionstats.choice.parameters import checked_size, checked_values, require_parameter
 from decisionstats.choice.study import set_up
 from decisionstats.dataset.history import add_history
 from decisionstats.errors import DataError, Keyword, require_choice
 from decisionstats.search.arenas import Arena, Round, record
-from decisionstats.search.choice_players import (
-    FittedPlayers,
-    HandSetPlayers,
-    Players,
-    parameters_of,
-    require_playable_terms,
-)
-from decisionstats.search.tasks import checked_size
+from decisionstats.search.choice_agents.fitted_players import FittedPlayers, require_playable_terms
+from decisionstats.search.choice_agents.players import HandSetPlayers, Players
 
 # A hand-set formula learns its levels and transforms from about this many games of random choices.
 RANDOM_GAMES = 20
@@ -78,9 +72,7 @@ class ChoiceAgent:
                 raise DataError("A fit has its own learner, score_range and spread, so leave these out.")
             study = self.model.study
             require_playable_terms(study)
-            checked_values(
-                self.parameters, parameters_of(study.rule, study.games.task.in_tiles), "parameters"
-            )
+            checked_values(self.parameters, study.rule.parameters(study.games.task.in_tiles), "parameters")
         elif not isinstance(self.model, str):
             raise DataError(
                 f"ChoiceAgent needs a result of choice_model or a formula, not a {type(self.model).__name__}."
@@ -103,7 +95,7 @@ class ChoiceAgent:
         ds = add_history(_at_random(arenas, starts))
         study = set_up(self.model, ds, self.learner, None, None, {}, {}, self.score_range, Workers(1))[0]
         require_playable_terms(study)
-        known = parameters_of(study.rule, study.games.task.in_tiles)
+        known = study.rule.parameters(study.games.task.in_tiles)
         values = {"lapse": 0.0} | study.space.fixed | checked_values(self.parameters, known, "parameters")
         if missing := [name for name in known if name not in values]:
             raise DataError(f"parameters has no value for {', '.join(missing)}.")

@@ -1,0 +1,1 @@
+"""Finding the players' parameters and their population, under each kind of pooling."""

@@ -1,0 +1,1 @@
+"""Choice models as players: who they are, and how they play."""
