@@ -21,7 +21,7 @@ ALWAYS_CATEGORICAL = ("user", "function")
 
 Value = Floats | Factor
 
-_NUMERIC = ("floating", "integer", "mixed-integer-float", "decimal")
+NUMERIC_CONTENTS = ("floating", "integer", "mixed-integer-float", "decimal")  # as pandas infers them
 _R_NAMES = {
     "first": "from",
     "boundary_knots": "Boundary.knots",
@@ -43,7 +43,7 @@ def _kind(name: str, column: pd.Series) -> str:
     inferred = pd.api.types.infer_dtype(column)
     if name in ALWAYS_CATEGORICAL or inferred in ("string", "categorical"):
         return "categories"
-    if inferred in (*_NUMERIC, "boolean"):
+    if inferred in (*NUMERIC_CONTENTS, "boolean"):
         return "booleans" if inferred == "boolean" else "numbers"
     raise DataError(
         f"Column {name} holds {inferred} values; make it all numbers (pandas.to_numeric) or all text."
@@ -138,19 +138,17 @@ class Variables:
             check_size(node, len(rows), columns)
         return values
 
-    def table(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """The variables as float or categorical columns; a basis such as poly(x, 2) gives several."""
-        columns: dict[str, Any] = {}
-        for label, value in self.evaluate(rows).items():
+    def by_column(self, values: dict[str, Value]) -> dict[str, Value]:
+        """Evaluated variables under their plain names; a basis such as poly(x, 2) gives several columns."""
+        columns: dict[str, Value] = {}
+        for label, value in values.items():
             name = self.nodes[label].value if self.nodes[label].kind == "name" else label
-            if isinstance(value, Factor):
-                columns[name] = value.to_pandas()
-            elif value.ndim == 1:
+            if isinstance(value, Factor) or value.ndim == 1:
                 columns[name] = value
             else:
                 suffixes = self.suffixes(label, value.shape[1])
                 columns |= {name + suffix: column for suffix, column in zip(suffixes, value.T, strict=True)}
-        return pd.DataFrame(columns, index=rows.index)
+        return columns
 
     def _finished(self, node: Node, value: Any, rows: pd.DataFrame) -> Value:
         if not isinstance(value, Factor | np.ndarray) or (isinstance(value, np.ndarray) and not value.ndim):

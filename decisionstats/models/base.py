@@ -64,6 +64,21 @@ class FittedModel(Result):
             predicted[complete] = compute(rows)
         return predicted
 
+    def _shares_on_complete_rows(
+        self,
+        newdata: Any,
+        compute: Callable[[pd.DataFrame], Floats],
+        columns: Sequence[str],
+        classes: Sequence[str],
+    ) -> pd.DataFrame:
+        """The same for a probability of each class, under the rows' index."""
+        table = self.rows if newdata is None else as_frame(newdata)
+        rows, complete = complete_rows(table, columns)
+        shares = np.full((len(table), len(classes)), np.nan)
+        if len(rows):
+            shares[complete] = compute(rows)
+        return pd.DataFrame(shares, index=table.index, columns=list(classes))
+
     def _describe_rows(self) -> str:
         """Such as "6,624 rows; 1 row dropped for missing values"."""
         rows, dropped = counted(len(self.rows), "row"), self.frame.n_dropped

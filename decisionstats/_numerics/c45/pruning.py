@@ -67,7 +67,7 @@ def prune(
         it becomes a leaf          if as_leaf ≤ min(as_tree, as_raised) + SLACK
         else the branch is raised  if as_raised ≤ as_tree + SLACK, and the result is pruned again
 
-    The root is `stack[0]`. A split is met twice: to distribute its cases, and after its children to be judged.
+    The root is `stack[0]`. A split is met twice: to distribute its cases, and later to be judged.
     """
     # Raising can bring cases to a branch that had none. Its new leaf takes the spare node of its first case,
     # which is free because a case lies in one leaf at a time.

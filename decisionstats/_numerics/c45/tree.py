@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 from statistics import NormalDist
 
 import numpy as np
@@ -11,7 +12,8 @@ from decisionstats._numerics.c45.growth import ROUNDING, grow
 from decisionstats._numerics.c45.nodes import CASE_GROUP, NODE, NONE, Nodes, Workspace
 from decisionstats._numerics.c45.pruning import Confidence, prune
 from decisionstats._numerics.c45.splits import ROW_BITS, SPLIT
-from decisionstats._numerics.compiled import compiled
+from decisionstats._numerics.compiled import announce_compilation, compiled
+from decisionstats.errors import DataError, require_count
 
 MANY_LEVELS = 0.3
 
@@ -33,11 +35,13 @@ class Structure:
     counts: Ints
     """The training cases of each class, shaped (node, class)."""
 
-    def destinations(self, table: Floats) -> Ints:
-        """The node at which each case of a (column, case) table ends: a leaf, or the last on its way."""
+    @announce_compilation()
+    def shares(self, table: Floats) -> Floats:
+        """Each class's share where each case of a (column, case) table ends: at a leaf, or a new level."""
         ends = np.empty(table.shape[1], np.int64)
         _descend(table, self.column, self.threshold, self.branch, self.children, self.edges, ends)
-        return ends
+        counts = self.counts[ends]
+        return counts / counts.sum(axis=1, keepdims=True)
 
 
 @compiled
@@ -87,13 +91,17 @@ def _level_order(column: Ints, classes: Ints, numeric_ranks: Ints) -> Ints:
     return np.lexsort(totals)
 
 
+@announce_compilation()
 def fit_c45(table: Floats, levels: Ints, classes: Ints, confidence: float, min_cases: int) -> Structure:
     """Grow and prune a tree.
 
     `table` is shaped (column, case). A column with `levels` > 0 holds codes from 0, each of them in use, and
     so does `classes`.
     """
-    size = len(classes)
+    if not isinstance(confidence, Real) or not 0 < confidence <= 0.5:
+        raise DataError(f"confidence must be above 0 and at most 0.5, not {confidence!r}.")
+    require_count("min_cases", min_cases)
+    size, confidence, min_cases = len(classes), float(confidence), int(min_cases)
     codes, sorted_cases = np.empty(table.shape, np.int64), np.empty(table.shape, np.int64)
     values = np.empty(table.shape)  # What each code stands for: a number, or the level's code in `table`.
     for index in np.flatnonzero(levels == 0):

@@ -10,9 +10,7 @@ import pandas as pd
 from scipy import linalg
 
 from decisionstats._numerics.arrays import Bools, Floats
-from decisionstats.dataset.frames import as_frame
 from decisionstats.errors import DataError, require_choice, require_level
-from decisionstats.formula import complete_rows
 from decisionstats.formula.design import Matrices
 from decisionstats.models.families.distributions import NegativeBinomial
 from decisionstats.models.families.ordinal import Ordinal
@@ -103,14 +101,14 @@ class LikelihoodFit(Regression):
         """An ordinal fit's probability of each category, one a column. The arguments are `predict`'s."""
         require_choice("new_groups", new_groups, NEW_GROUPS)
         family, groups = self._ordinal_family("probabilities"), self._named_groups(as_new)
-        table = self.rows if newdata is None else as_frame(newdata)
-        rows, complete = complete_rows(table, self.design.columns_of(self.design.labels(groups)))
-        found = np.full((len(table), len(family.levels)), np.nan)
-        if len(rows):
+
+        def compute(rows: pd.DataFrame) -> Floats:
             matrices = self._matrices(rows, groups)
             variance = self.parameters.unseen_variance(matrices) if new_groups == "average" else 0.0
-            found[complete] = family.probabilities(self.parameters.predictor(matrices), variance)[0]
-        return pd.DataFrame(found, index=table.index, columns=list(family.levels))
+            return family.probabilities(self.parameters.predictor(matrices), variance)[0]
+
+        columns = self.design.columns_of(self.design.labels(groups))
+        return self._shares_on_complete_rows(newdata, compute, columns, family.levels)
 
     def _ordinal_family(self, method: str) -> Ordinal:
         if not isinstance(self.family, Ordinal):

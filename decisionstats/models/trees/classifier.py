@@ -1,7 +1,6 @@
 """C4.5 as a scikit-learn estimator."""
 
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.c45.tree import Structure, fit_c45
-from decisionstats._numerics.compiled import announce_compilation
-from decisionstats.errors import DataError, require_count
+from decisionstats.errors import DataError
+from decisionstats.formula.variables import NUMERIC_CONTENTS
 from decisionstats.models.trees.rules import Rules
 
 
@@ -71,9 +70,6 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Grow and prune the tree."""
-        if not isinstance(self.confidence, Real) or not 0 < self.confidence <= 0.5:
-            raise DataError(f"confidence must be above 0 and at most 0.5, not {self.confidence!r}.")
-        require_count("min_cases", self.min_cases)
         frame = self._as_frame(X, y, reset=True)
         y = column_or_1d(y, warn=True)
         check_consistent_length(frame, y)
@@ -89,14 +85,9 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
             for place, (_, column) in enumerate(frame.items())
         ]
         level_counts = np.array([0 if levels is None else len(levels) for levels in self.levels_], np.int64)
-        with announce_compilation():
-            self.tree_ = fit_c45(
-                self._encoded(frame),
-                level_counts,
-                codes.astype(np.int64),
-                float(self.confidence),
-                int(self.min_cases),
-            )
+        self.tree_ = fit_c45(
+            self._encoded(frame), level_counts, codes.astype(np.int64), self.confidence, self.min_cases
+        )
         self.rules_ = Rules(self.tree_, self._names(), self.levels_, list(map(str, self.classes_)))
         self.n_leaves_ = self.rules_.n_leaves()
         return self
@@ -107,9 +98,7 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
         A level that a split never saw gets the shares at that split.
         """
         check_is_fitted(self)
-        with announce_compilation():
-            counts = self.tree_.counts[self.tree_.destinations(self._encoded(self._as_frame(X)))]
-        return counts / counts.sum(axis=1, keepdims=True)
+        return self.tree_.shares(self._encoded(self._as_frame(X)))
 
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest class of each row."""
@@ -171,12 +160,7 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
 
 
 def _holds_labels(column: pd.Series) -> bool:
-    return column.dtype.kind not in "iufcmM" and pd.api.types.infer_dtype(column) not in (
-        "floating",
-        "integer",
-        "mixed-integer-float",
-        "decimal",
-    )
+    return column.dtype.kind not in "iufcmM" and pd.api.types.infer_dtype(column) not in NUMERIC_CONTENTS
 
 
 def _levels(column: pd.Series) -> pd.Index:

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.arrays import Floats, Ints
-from decisionstats.dataset.frames import as_frame
+from decisionstats._numerics.c45.tree import fit_c45
 from decisionstats.errors import DataError
-from decisionstats.formula import Factor, ModelFrame, code_binary, complete_rows, model_frame
+from decisionstats.formula import Factor, ModelFrame, code_binary, model_frame
+from decisionstats.formula.variables import Value
 from decisionstats.models.base import FittedModel
-from decisionstats.models.trees.classifier import C45Classifier
 from decisionstats.models.trees.rules import Rules
 from decisionstats.results import Summary, counted, result
 
@@ -31,21 +31,17 @@ class TreeModel(FittedModel):
 
     classes: tuple[str, ...]
     labels: Ints
-    classifier: C45Classifier
-
-    @property
-    def _rules(self) -> Rules:
-        return replace(self.classifier.rules_, classes=[self.classes[at] for at in self.classifier.classes_])
+    rules: Rules
 
     @property
     def n_leaves(self) -> int:
         """The number of leaves, counting those for levels that no row brought to a split."""
-        return self.classifier.n_leaves_
+        return self.rules.n_leaves()
 
     @property
     def accuracy(self) -> float:
         """The share of the fitted rows that the tree gets right. `cross_validate` gives the honest figure."""
-        tree = self.classifier.tree_
+        tree = self.rules.structure
         return float(tree.counts[tree.column < 0].max(axis=1).sum() / len(self.labels))
 
     def predict(self, newdata: Any = None) -> Floats:
@@ -59,12 +55,7 @@ class TreeModel(FittedModel):
 
     def predict_proba(self, newdata: Any = None) -> pd.DataFrame:
         """Each class's probability for each row, or NaN where a predictor is missing."""
-        table = self.rows if newdata is None else as_frame(newdata)
-        rows, complete = complete_rows(table, self.predictors)
-        shares = np.full((len(table), len(self.classes)), np.nan)
-        if len(rows):
-            shares[complete] = self._shares(rows)
-        return pd.DataFrame(shares, index=table.index, columns=list(self.classes))
+        return self._shares_on_complete_rows(newdata, self._shares, self.predictors, self.classes)
 
     def predict_class(self, newdata: Any = None) -> pd.Series:
         """The likeliest class of each row, or a missing value where a predictor is missing."""
@@ -75,19 +66,18 @@ class TreeModel(FittedModel):
         )
 
     def _shares(self, rows: pd.DataFrame) -> Floats:
-        shares = np.zeros((len(rows), len(self.classes)))
-        shares[:, self.classifier.classes_] = self.classifier.predict_proba(self.frame.variables.table(rows))
-        return shares
+        variables = self.frame.variables
+        return self.rules.structure.shares(_coded(variables.by_column(variables.evaluate(rows))))
 
     def tidy(self) -> pd.DataFrame:
         """One row a leaf: `rule`, `prediction`, `n`, `errors` and the predicted class's `probability`."""
-        return self._rules.table()
+        return self.rules.table()
 
     def summary(self, max_depth: int | None = None) -> Summary:
         """The tree as indented rules, whole or cut at `max_depth`."""
         majority = np.bincount(self.labels).max() / len(self.labels)
         return Summary(
-            f"C4.5 tree: {self.formula}\n{self._describe_rows()}\n\n{self._rules.text(max_depth)}\n\n"
+            f"C4.5 tree: {self.formula}\n{self._describe_rows()}\n\n{self.rules.text(max_depth)}\n\n"
             f"{counted(self.n_leaves, 'leaf', 'leaves')}, shown as: class (rows/rows of another class)\n"
             f"Accuracy on these same rows: {self.accuracy:.2%} (majority class {majority:.2%}). "
             "For new rows, see cross_validate."
@@ -97,7 +87,7 @@ class TreeModel(FittedModel):
         """Draw the tree from left to right. By default it is cut where it would stop being readable."""
         from decisionstats.plots.trees import plot_tree
 
-        return plot_tree(self._rules, self.formula, max_depth, ax)
+        return plot_tree(self.rules, self.formula, max_depth, ax)
 
 
 def tree(
@@ -154,8 +144,25 @@ def _fit(formula: str, data: Any, *, event: object, several: tuple[str, ...], **
         fitter=partial(_fit, formula, event=event, several=several, **settings),
         classes=outcome.levels,
         labels=outcome.codes,
-        classifier=C45Classifier(**settings).fit(frame.variables.table(frame.rows), outcome.codes),
+        rules=_grow(frame.variables.by_column(frame.values), outcome, **settings),
     )
+
+
+def _coded(columns: dict[str, Value]) -> Floats:
+    """The numbers and the levels' codes, by (column, row)."""
+    return np.array(
+        [value.codes if isinstance(value, Factor) else value for value in columns.values()], float
+    )
+
+
+def _grow(columns: dict[str, Value], outcome: Factor, confidence: float, min_cases: int) -> Rules:
+    levels = [value.levels if isinstance(value, Factor) else None for value in columns.values()]
+    n_levels = np.array([len(names or ()) for names in levels])
+    structure = fit_c45(_coded(columns), n_levels, outcome.without_unused().codes, confidence, min_cases)
+    # A class that these rows lack still has its column of probabilities.
+    counts = np.zeros((len(structure.counts), len(outcome.levels)), np.int64)
+    counts[:, np.flatnonzero(np.bincount(outcome.codes))] = structure.counts
+    return Rules(replace(structure, counts=counts), list(columns), levels, outcome.levels)
 
 
 def _classes(frame: ModelFrame, event: object, several: tuple[str, ...]) -> Factor:

@@ -1,8 +1,8 @@
 """A fitted tree in words: its branches in reading order, as text and as a table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -40,7 +40,7 @@ class Rules:
 
     structure: Structure
     variables: Sequence[str]
-    levels: Sequence[pd.Index | None]
+    levels: Sequence[Collection[Any] | None]  # None for a numeric column
     classes: Sequence[str]
 
     def branches(self, max_depth: int | None = None) -> Iterator[Branch]:

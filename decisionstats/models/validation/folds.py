@@ -5,20 +5,33 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, StratifiedKFold, cross_val_predict
+from scipy.special import expit
 
 from decisionstats._numerics.arrays import Floats, Ints, Seed
+from decisionstats._numerics.regression.logistic import ridge_logistic
 from decisionstats._numerics.threads import map_tasks
 from decisionstats.errors import DataError, DecisionStatsError, require_count
 from decisionstats.formula import code_binary
 from decisionstats.models.base import FittedModel
 from decisionstats.models.baseline import BASELINE_COLUMNS, RESPONSE, baseline_covariates
-from decisionstats.models.trees.model import TreeModel
+from decisionstats.models.validation.assignment import assign_folds
 from decisionstats.models.validation.results import ClassValidation, MeanValidation
-from decisionstats.results import counted
 
 FOLDS = 10
+# A slight penalty keeps a constant habit or an unseen function harmless.
+HABIT_PENALTY = 1e-4
+
+
+@runtime_checkable
+class Classifier(Protocol):
+    """A fit, such as a tree, that can have more than two classes."""
+
+    @property
+    def classes(self) -> tuple[str, ...]: ...
+    @property
+    def labels(self) -> Ints: ...
+
+    def predict_proba(self, newdata: Any = None) -> pd.DataFrame: ...
 
 
 @runtime_checkable
@@ -92,7 +105,7 @@ def cross_validate(
             f"cross_validate needs a fitted model, such as a tree or a glm, not a {type(model).__name__}."
         )
     classes, observed = _outcome(model)
-    fold, held_out = _assign_folds(model.rows, observed if classes else None, folds or FOLDS, groups, rng)
+    fold, held_out = assign_folds(model.rows, observed if classes else None, folds or FOLDS, groups, rng)
     numbers = range(1, fold.max() + 1)
     predict = partial(_predict_fold, model, fold, held_out)
     parts = map_tasks(
@@ -104,9 +117,8 @@ def cross_validate(
     shared = (model.formula, held_out, model.rows.index, fold, observed, predicted)
     if not classes:
         return MeanValidation(*shared)
-    return ClassValidation(
-        *shared, classes, _predict_from_habit(model, fold, observed) if len(classes) == 2 else None
-    )
+    from_habit = _predict_from_habit(model, fold, observed) if len(classes) == 2 else None
+    return ClassValidation(*shared, classes, from_habit)
 
 
 def _predict_fold(model: FittedModel, fold: Ints, held_out: str, number: int) -> Floats:
@@ -131,16 +143,19 @@ def _predict_from_habit(model: FittedModel, fold: Ints, observed: Ints) -> Float
     covariates = baseline_covariates(rows)
     if getattr(model, "baseline_terms", ()) and "function" in rows:  # a pareto_model's has the functions too
         covariates = np.hstack([covariates, pd.get_dummies(rows["function"], dtype=float)])
-    # A slight penalty keeps a constant habit or an unseen function harmless.
-    logistic = LogisticRegression(C=1e4, solver="newton-cholesky")
-    if any(np.ptp(observed[fold != number]) == 0 for number in np.unique(fold)):
-        return None
-    return cross_val_predict(logistic, covariates, observed, cv=PredefinedSplit(fold), method="predict_proba")
+    predicted = np.empty(len(fold))
+    for number in np.unique(fold):
+        tested, is_event = fold == number, observed[fold != number] == 0
+        if is_event.all() or not is_event.any():
+            return None
+        intercept, slopes = ridge_logistic(covariates[~tested], is_event.astype(float), HABIT_PENALTY)
+        predicted[tested] = expit(intercept + covariates[tested] @ slopes)
+    return np.column_stack([predicted, 1 - predicted])
 
 
 def _outcome(model: FittedModel) -> tuple[tuple[str, ...], Any]:
     """The classes and each row's position among them, or no classes and the numeric response."""
-    if isinstance(model, TreeModel):
+    if isinstance(model, Classifier):
         classes, labels = model.classes, model.labels
     elif model.event is None:
         return (), model.response
@@ -153,53 +168,7 @@ def _outcome(model: FittedModel) -> tuple[tuple[str, ...], Any]:
 
 
 def _predict(model: FittedModel, rows: pd.DataFrame) -> Floats:
-    if isinstance(model, TreeModel):
+    if isinstance(model, Classifier):
         return model.predict_proba(rows).to_numpy()
     predicted = model.predict(rows)
     return predicted if model.event is None else np.column_stack([predicted, 1 - predicted])
-
-
-def _assign_folds(
-    rows: pd.DataFrame, labels: Ints | None, folds: int, groups: Any, rng: Seed
-) -> tuple[Ints, str]:
-    """Each row's fold, from 1, and what is held out in words."""
-    shuffled = {"shuffle": True, "random_state": int(np.random.default_rng(rng).integers(2**32))}
-    if groups is None:
-        if folds > len(rows):
-            raise DataError(f"folds={folds} is more than the model's {counted(len(rows), 'row')}; use fewer.")
-        can_stratify = labels is not None and np.bincount(labels).min() >= folds
-        splits = (StratifiedKFold if can_stratify else KFold)(folds, **shuffled).split(rows, labels)
-        held_out = "single rows"
-    else:
-        codes, name = _group_codes(rows, groups)
-        splits = GroupKFold(min(folds, codes.max() + 1), **shuffled).split(rows, groups=codes)
-        held_out = f"by {name} ({codes.max() + 1:,} in all)"
-    fold = np.empty(len(rows), np.int64)
-    for number, (_, tested) in enumerate(splits, 1):
-        fold[tested] = number
-    return fold, held_out
-
-
-def _group_codes(rows: pd.DataFrame, groups: Any) -> tuple[Ints, str]:
-    choices = (
-        f"groups must be one of the model's columns ({', '.join(rows.columns)}), a label for each of its "
-        f"{counted(len(rows), 'row')}, or None to hold out single rows"
-    )
-    if isinstance(groups, str):
-        if groups not in rows:
-            raise DataError(f"The model has no column {groups}: {choices}.")
-        groups = rows[groups]
-    elif np.shape(groups) != (len(rows),):
-        raise DataError(f"{choices}.")
-    labels = pd.Series(groups)
-    name = str(labels.name or "group")
-    codes = pd.factorize(labels, sort=True)[0]
-    if codes.min() < 0:
-        raise DataError(
-            f"{name} is missing in row {rows.index[codes.argmin()]}; fit the model without such rows."
-        )
-    if codes.max() == 0:
-        raise DataError(
-            f"There is only one {name}, so none can be held out. Use groups=None to hold out rows."
-        )
-    return codes, name

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import metrics
 
-from decisionstats._numerics.arrays import Floats, Ints
+from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats.results import Result, Summary, counted, format_table, result
+
+LEAST_PROBABILITY = np.finfo(float).eps  # in the log-loss, as in scikit-learn
 
 
 @result
@@ -67,11 +68,9 @@ class ClassValidation(Validation):
     def tidy(self) -> pd.DataFrame:
         """Each `metric`: the `estimate`, the `baseline`'s, and for Pareto labels that of `habit` alone."""
         table = super().tidy()
-        return (
-            table
-            if self.from_habit is None
-            else table.assign(habit=list(self._scores(self.from_habit).values()))
-        )
+        if self.from_habit is not None:
+            table["habit"] = list(self._scores(self.from_habit).values())
+        return table
 
     @property
     def accuracy(self) -> float:
@@ -80,8 +79,10 @@ class ClassValidation(Validation):
 
     def confusion(self) -> pd.DataFrame:
         """The number of rows of each observed class (down) that got each prediction (across)."""
+        counts = np.zeros((len(self.classes), len(self.classes)), np.int64)
+        np.add.at(counts, (self.observed, self.predicted.argmax(axis=1)), 1)
         return pd.DataFrame(
-            metrics.confusion_matrix(self.observed, self.predicted.argmax(axis=1)),
+            counts,
             index=pd.Index(self.classes, name="observed"),
             columns=pd.Index(self.classes, name="predicted"),
         )
@@ -120,12 +121,14 @@ class ClassValidation(Validation):
         return np.broadcast_to(np.bincount(self.observed) / len(self.fold), self.predicted.shape)
 
     def _scores(self, predicted: Floats) -> dict[str, float]:
-        likeliest = predicted.argmax(axis=1)
-        recalls = metrics.recall_score(self.observed, likeliest, average=None)
+        is_right = predicted.argmax(axis=1) == self.observed
+        of_observed = predicted[np.arange(len(predicted)), self.observed]
         return {
-            "accuracy": metrics.accuracy_score(self.observed, likeliest),
-            **{f"recall_{name}": recall for name, recall in zip(self.classes, recalls, strict=True)},
-            "log_loss": metrics.log_loss(self.observed, predicted),
+            "accuracy": is_right.mean(),
+            **{
+                f"recall_{name}": is_right[self.observed == at].mean() for at, name in enumerate(self.classes)
+            },
+            "log_loss": -np.log(np.maximum(of_observed, LEAST_PROBABILITY)).mean(),
             "auc": self._auc(predicted),
         }
 
@@ -139,12 +142,19 @@ class ClassValidation(Validation):
             observed, own = self.observed[self.fold == number], predicted[self.fold == number]
             if np.ptp(observed) > 0:
                 areas.append(
-                    np.mean([metrics.roc_auc_score(observed == at, own[:, at]) for at in np.unique(observed)])
+                    np.mean([_area_under_roc(observed == at, own[:, at]) for at in np.unique(observed)])
                 )
         return float(np.mean(areas)) if areas else np.nan
 
     def _headline(self, rows: np.ndarray, predicted: Floats) -> tuple[str, float]:
-        return "accuracy", metrics.accuracy_score(self.observed[rows], predicted[rows].argmax(axis=1))
+        return "accuracy", np.mean(predicted[rows].argmax(axis=1) == self.observed[rows])
+
+
+def _area_under_roc(is_member: Bools, scores: Floats) -> float:
+    """The share of pairs of a member and another row in which the member scores higher; a tie is a half."""
+    others, members = np.sort(scores[~is_member]), scores[is_member]
+    below, not_above = np.searchsorted(others, members, "left"), np.searchsorted(others, members, "right")
+    return float(np.mean(below + not_above) / (2 * len(others)))
 
 
 @result
@@ -170,11 +180,12 @@ class MeanValidation(Validation):
         return np.full(len(self.fold), self.observed.mean())
 
     def _scores(self, predicted: Floats) -> dict[str, float]:
+        errors, variance = predicted - self.observed, self.observed.var()
         return {
-            "rmse": metrics.root_mean_squared_error(self.observed, predicted),
-            "mae": metrics.mean_absolute_error(self.observed, predicted),
-            "r_squared": metrics.r2_score(self.observed, predicted),
+            "rmse": np.sqrt(np.mean(errors**2)),
+            "mae": np.mean(abs(errors)),
+            "r_squared": 1 - np.mean(errors**2) / variance if variance > 0 else np.nan,
         }
 
     def _headline(self, rows: np.ndarray, predicted: Floats) -> tuple[str, float]:
-        return "rmse", metrics.root_mean_squared_error(self.observed[rows], predicted[rows])
+        return "rmse", np.sqrt(np.mean((predicted[rows] - self.observed[rows]) ** 2))

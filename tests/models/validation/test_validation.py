@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, StratifiedKFold, cross_val_predict
 
 import decisionstats as dst
 
@@ -92,6 +92,36 @@ def test_a_class_that_one_player_alone_shows(table):
     assert validation.confusion().loc["rare"].sum() == 20
     assert scores(validation)["recall_rare"] == 0
     assert "probability 0" in validation.summary()
+
+
+@pytest.mark.parametrize(
+    ("response", "family", "groups", "peer"),
+    [
+        ("y", "binomial", "user", GroupKFold),
+        ("y", "binomial", None, StratifiedKFold),
+        ("amount", "gaussian", None, KFold),
+    ],
+)
+def test_the_folds_are_scikit_learns(table, response, family, groups, peer):
+    fold = dst.cross_validate(dst.glm(f"{response} ~ x", table, family=family), 7, groups, rng=0).fold
+    splitter = peer(7, shuffle=True, random_state=np.random.default_rng(0).integers(2**32))
+    for number, (_, tested) in enumerate(splitter.split(table, table["y"], table.get(groups)), 1):
+        np.testing.assert_array_equal(np.flatnonzero(fold == number), tested)
+
+
+def test_the_model_of_habit_is_scikit_learns(table):
+    habit = np.random.default_rng(1).beta(2 + table["y"], 3)
+    validation = dst.cross_validate(
+        dst.tree("pareto ~ x", table.assign(pareto=table["y"], habit=habit)), 3, rng=0
+    )
+    covariates, peer = (
+        np.column_stack([np.log(habit / (1 - habit)), habit]),
+        LogisticRegression(C=1e4, tol=1e-10),
+    )
+    expected = cross_val_predict(
+        peer, covariates, ~table["y"], cv=PredefinedSplit(validation.fold), method="predict_proba"
+    )
+    np.testing.assert_allclose(validation.from_habit, expected, atol=1e-5)
 
 
 def test_the_seed_decides_the_folds(table):
