@@ -1,1 +1,1 @@
-"""Regression and mixed models: likelihoods, the Laplace step and the Gibbs sampler."""
+"""Regression without group terms, and the tests that all regressions share."""

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.arrays import Floats
-from decisionstats._numerics.regression.gibbs import covariance_roots
+from decisionstats._numerics.mixed.gibbs import covariance_roots
 from decisionstats.dataset.names import remedy_for_missing
 from decisionstats.errors import DataError
 from decisionstats.formula.design import INTERCEPT, Group

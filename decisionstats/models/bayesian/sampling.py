@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.arrays import Seed, draw_seed
-from decisionstats._numerics.regression import gibbs
-from decisionstats._numerics.regression.sparse_pattern import find_pattern
+from decisionstats._numerics.mixed import gibbs
+from decisionstats._numerics.mixed.sparse_pattern import find_pattern
 from decisionstats.errors import DataError, require_choice, require_count, warn
 from decisionstats.formula import model_frame
 from decisionstats.formula.limits import MAX_CELLS

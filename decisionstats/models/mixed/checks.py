@@ -5,7 +5,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
-from decisionstats._numerics.regression.groups import Groups
+from decisionstats._numerics.mixed.groups import Groups
 from decisionstats.errors import DataError, Note
 from decisionstats.formula.design import Group
 from decisionstats.models.regression.problem import Problem, listed

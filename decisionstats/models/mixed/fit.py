@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.compiled import announce_compilation
-from decisionstats._numerics.regression.groups import Groups
+from decisionstats._numerics.mixed.groups import Groups
 from decisionstats.errors import Note, warn
 from decisionstats.models.families.distributions import NegativeBinomial
 from decisionstats.models.families.links import LATENTS

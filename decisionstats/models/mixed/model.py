@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from decisionstats._numerics.arrays import Floats
-from decisionstats._numerics.regression.groups import Groups
+from decisionstats._numerics.mixed.groups import Groups
+from decisionstats._numerics.mixed.laplace import Laplace, LaplaceEstimates, maximize_laplace
+from decisionstats._numerics.mixed.reml import LinearEstimates, LinearModel
 from decisionstats._numerics.regression.identifiability import whiten
-from decisionstats._numerics.regression.laplace import Laplace, LaplaceEstimates, maximize_laplace
-from decisionstats._numerics.regression.reml import LinearEstimates, LinearModel
 from decisionstats.errors import DataError
 from decisionstats.models.families.distributions import Family
 from decisionstats.models.mixed.checks import require_variation_within

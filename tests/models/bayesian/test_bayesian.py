@@ -9,7 +9,7 @@ from scipy import special, stats
 
 import decisionstats as dst
 from benchmarks.bayes_calibration import uniformity
-from decisionstats._numerics.regression.polya_gamma import draw_polya_gamma
+from decisionstats._numerics.mixed.polya_gamma import draw_polya_gamma
 from decisionstats.models.bayesian import posterior
 from tests.models.regression_cases import FROZEN, SIMULATED, D
 

@@ -13,9 +13,9 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.compiled import compiled
-from decisionstats._numerics.regression import sparse_cholesky as sparse
-from decisionstats._numerics.regression.dense_corner import Cholesky
-from decisionstats._numerics.regression.sparse_pattern import Pattern, find_pattern, order_levels
+from decisionstats._numerics.mixed import sparse_cholesky as sparse
+from decisionstats._numerics.mixed.dense_corner import Cholesky
+from decisionstats._numerics.mixed.sparse_pattern import Pattern, find_pattern, order_levels
 
 
 class Groups:

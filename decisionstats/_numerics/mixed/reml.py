@@ -21,11 +21,11 @@ from scipy.linalg import lapack
 
 from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.compiled import compiled
-from decisionstats._numerics.regression.dense_corner import Cholesky
-from decisionstats._numerics.regression.groups import Groups, multiply_columns_transposed, solve_rows
-from decisionstats._numerics.regression.minimize import descend, minimize
-from decisionstats._numerics.regression.sparse_pattern import Pattern
-from decisionstats._numerics.regression.starting_values import moment_start, rival_starts, rough_curvature
+from decisionstats._numerics.mixed.dense_corner import Cholesky
+from decisionstats._numerics.mixed.groups import Groups, multiply_columns_transposed, solve_rows
+from decisionstats._numerics.mixed.minimize import descend, minimize
+from decisionstats._numerics.mixed.sparse_pattern import Pattern
+from decisionstats._numerics.mixed.starting_values import moment_start, rival_starts, rough_curvature
 
 
 class LinearEstimates(NamedTuple):

@@ -11,8 +11,8 @@ from scipy.linalg import blas, lapack
 
 from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.compiled import compiled
-from decisionstats._numerics.regression import sparse_cholesky as sparse
-from decisionstats._numerics.regression.sparse_pattern import Pattern
+from decisionstats._numerics.mixed import sparse_cholesky as sparse
+from decisionstats._numerics.mixed.sparse_pattern import Pattern
 
 # BLAS does a multiplication in about 1/25 of the sparse loops' time, and their work goes with density².
 DENSE_BORDER = 0.2

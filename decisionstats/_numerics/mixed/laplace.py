@@ -15,10 +15,10 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from decisionstats._numerics.arrays import Floats
-from decisionstats._numerics.regression.dense_corner import Cholesky
-from decisionstats._numerics.regression.groups import Groups, multiply_columns_transposed, solve_rows
-from decisionstats._numerics.regression.minimize import descend, minimize
-from decisionstats._numerics.regression.starting_values import moment_start, rival_starts, rough_curvature
+from decisionstats._numerics.mixed.dense_corner import Cholesky
+from decisionstats._numerics.mixed.groups import Groups, multiply_columns_transposed, solve_rows
+from decisionstats._numerics.mixed.minimize import descend, minimize
+from decisionstats._numerics.mixed.starting_values import moment_start, rival_starts, rough_curvature
 
 # (η, the family's own parameters) -> each row's log-likelihood ℓ, its slope ℓ' and its curvature −ℓ''
 Likelihood = Callable[[Floats, Floats], tuple[Floats, Floats, Floats]]

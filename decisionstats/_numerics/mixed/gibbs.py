@@ -21,8 +21,8 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints, Seed
 from decisionstats._numerics.compiled import announce_compilation, compiled
-from decisionstats._numerics.regression.polya_gamma import draw_polya_gamma
-from decisionstats._numerics.regression.sparse_cholesky import (
+from decisionstats._numerics.mixed.polya_gamma import draw_polya_gamma
+from decisionstats._numerics.mixed.sparse_cholesky import (
     cross_product,
     factorize,
     multiply,
@@ -30,7 +30,7 @@ from decisionstats._numerics.regression.sparse_cholesky import (
     solve_lower,
     solve_upper,
 )
-from decisionstats._numerics.regression.sparse_pattern import Pattern
+from decisionstats._numerics.mixed.sparse_pattern import Pattern
 from decisionstats._numerics.threads import map_threads, with_progress
 
 # u lands on the far side of its conditional mean (Adler's over-relaxation), which offsets the positive

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from decisionstats._numerics.arrays import Floats
-from decisionstats._numerics.regression.groups import Groups
+from decisionstats._numerics.mixed.groups import Groups
 
 # No start has a variance below this share of its sampling variance, since θ = 0 has a gradient of 0.
 LEAST_SHARE = 0.2

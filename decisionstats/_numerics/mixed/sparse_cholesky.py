@@ -9,7 +9,7 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.compiled import compiled
-from decisionstats._numerics.regression.sparse_pattern import Pattern
+from decisionstats._numerics.mixed.sparse_pattern import Pattern
 
 
 @compiled

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import linalg, optimize
 
-from decisionstats._numerics.regression.dense_corner import Cholesky
-from decisionstats._numerics.regression.groups import Groups, solve_rows
-from decisionstats._numerics.regression.laplace import Laplace
-from decisionstats._numerics.regression.minimize import minimize
-from decisionstats._numerics.regression.reml import LinearModel
+from decisionstats._numerics.mixed.dense_corner import Cholesky
+from decisionstats._numerics.mixed.groups import Groups, solve_rows
+from decisionstats._numerics.mixed.laplace import Laplace
+from decisionstats._numerics.mixed.minimize import minimize
+from decisionstats._numerics.mixed.reml import LinearModel
 from decisionstats.errors import DataError
 from decisionstats.models.families.distributions import find_family
 

@@ -1,0 +1,1 @@
+"""Mixed models: their sparse algebra, REML, the Laplace approximation and the Gibbs sampler."""
