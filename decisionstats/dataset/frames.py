@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import compress
 from typing import Any
 
@@ -164,19 +164,24 @@ def _column(variable: xr.Variable, places: dict[str, np.ndarray]) -> Any:
     flat = np.ravel_multi_index(tuple(places[str(dim)] for dim in variable.dims), values.shape)
     # Text is converted once for each stored value if those are fewer than the rows.
     column = pd.Series(values.ravel()).array.take(flat) if values.size < flat.size else values.ravel()[flat]
-    if variable.attrs.get("boolean") and values.dtype.kind == "f":
+    return as_declared(column, variable.attrs)
+
+
+def as_declared(column: Any, attrs: Mapping[Any, Any]) -> Any:
+    """A variable's values as the booleans or categories that its attributes say they were."""
+    if attrs.get("boolean") and column.dtype.kind == "f":
         numbers = np.asarray(column)
         missing = np.isnan(numbers)
         # xarray carries attrs through arithmetic, so the values must still be truths.
         if np.isin(numbers[~missing], (0, 1)).all():
             return pd.arrays.BooleanArray(numbers == 1, missing) if missing.any() else numbers == 1
-    if "categories" not in variable.attrs or values.dtype == bool:
+    if "categories" not in attrs or column.dtype.kind == "b":
         return column
-    levels = pd.Index(np.atleast_1d(variable.attrs["categories"]).tolist())
+    levels = pd.Index(np.atleast_1d(attrs["categories"]).tolist())
     others = pd.Index(pd.unique(column)).dropna().difference(levels, sort=False)
     # xarray carries attrs through arithmetic, but numbers computed from a category are no category.
-    if len(others) and values.dtype.kind in "iuf":
+    if len(others) and column.dtype.kind in "iuf":
         return column
     # Text that was changed since reading keeps its place, after the declared levels.
     levels = levels.append(others.sort_values()) if len(others) else levels
-    return pd.Categorical(column, categories=levels, ordered=bool(variable.attrs.get("ordered")))
+    return pd.Categorical(column, categories=levels, ordered=bool(attrs.get("ordered")))

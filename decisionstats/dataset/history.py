@@ -62,9 +62,9 @@ def add_history(ds: xr.Dataset) -> xr.Dataset:
     require_variables(ds, ["score"], "add_history")
     require_whole_games(ds, "add_history")
     maximize = is_maximizing(ds)
-    scores = ds["score"]
+    scores = ds.variables["score"]
     if "location" in ds:
-        scores = scores.where(ds["location"].notnull().all("axis"))
+        scores = scores.where(ds.variables["location"].notnull().all("axis"))
     computed = xr.apply_ufunc(
         lambda values: tuple(history_variables(values, maximize).values()),
         scores,
@@ -75,9 +75,9 @@ def add_history(ds: xr.Dataset) -> xr.Dataset:
         dask_gufunc_kwargs={"allow_rechunk": True},
         keep_attrs=False,
     )
-    chosen = observed(ds) & (ds["iteration"] > given_of(ds))
+    chosen = observed(ds).variable & (ds.variables["iteration"] > given_of(ds))
     added = {
-        name: values.where(chosen).assign_attrs(long_name=meaning)
+        name: (values.dims, values.where(chosen).data, {"long_name": meaning})
         for (name, meaning), values in zip(HISTORY_VARIABLES.items(), computed, strict=True)
     }
     return make_room(ds, added).assign(added)

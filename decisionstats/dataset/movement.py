@@ -20,8 +20,8 @@ from decisionstats.dataset.schema import (
     require_whole_games,
     with_all_dims,
 )
-from decisionstats.dataset.task import fields_of, given_of, has_options
-from decisionstats.errors import DataError, Keyword, require_choice
+from decisionstats.dataset.task import fields_of, given_of, require_choices
+from decisionstats.errors import require_choice
 
 MOVEMENT_VARIABLES = {
     "step": "distance from the previous click",
@@ -83,11 +83,7 @@ def add_movement(
     require_dataset(ds, "add_movement")
     require_choice("unit", unit, ("field", "task"))
     require_choice("metric", metric, ("euclidean", "cityblock"))
-    if "location" not in ds and not has_options(ds):
-        raise DataError(
-            "add_movement needs to know what was chosen. Read the study with ",
-            *(Keyword("location"), " or ", Keyword("choice"), "."),
-        )
+    require_choices(ds, "add_movement")
     require_whole_games(ds, "add_movement")
     whole = with_all_dims(ds)
     if "location" in ds:

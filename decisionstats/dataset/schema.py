@@ -36,12 +36,12 @@ def task_variables(ds: xr.Dataset) -> list[str]:
 
 def observed(ds: xr.Dataset) -> xr.DataArray:
     """True for real decisions and False for padding. Lazy if the dataset is."""
+    dims = [dim for dim in DIMS if dim in ds.dims]
     names: list[Hashable] = [name for name in ("score", "location") if name in ds]
     if has_options(ds):
         names.append("choice")
     if not names and RECORDED in ds:
-        return (ds[RECORDED] == 1).drop_attrs().transpose(*DIMS, missing_dims="ignore").rename(None)
-    dims = [dim for dim in DIMS if dim in ds.dims]
+        return _labelled((ds.variables[RECORDED] == 1).transpose(*DIMS, missing_dims="ignore"), ds)
     # Booleans and integers cannot be missing, so they say nothing about padding.
     names = names or [
         name for name, values in ds.items() if values.dtype.kind in "fOMm" and set(dims) <= set(values.dims)
@@ -50,8 +50,27 @@ def observed(ds: xr.Dataset) -> xr.DataArray:
         raise DataError(
             "The dataset has no variable with a value for each decision; keep one, such as score."
         )
-    filled = (ds[name].notnull().any([dim for dim in ds[name].dims if dim not in DIMS]) for name in names)
-    return reduce(or_, filled).drop_attrs().transpose(*dims).rename(None)
+    return _labelled(reduce(or_, (_is_filled(ds.variables[name]) for name in names)).transpose(*dims), ds)
+
+
+def _is_filled(variable: xr.Variable) -> xr.Variable:
+    """Whether each decision has any value."""
+    filled = variable.notnull()
+    if "axis" in filled.dims:
+        # NumPy's `any` is ten times slower along a short last dimension.
+        filled = reduce(or_, (filled.isel(axis=axis) for axis in range(filled.sizes["axis"])))
+    others = [dim for dim in filled.dims if dim not in DIMS]
+    return filled.any(others) if others else filled
+
+
+def _labelled(variable: xr.Variable, ds: xr.Dataset) -> xr.DataArray:
+    """The values with the dataset's coordinates, and without attributes.
+
+    This module computes on bare variables, since aligning labels costs a millisecond an operation.
+    """
+    array = ds.assign(labelled=(variable.dims, variable.data))["labelled"]
+    array.name = None
+    return array
 
 
 def require_dataset(ds: object, needed_by: str) -> None:
@@ -133,15 +152,18 @@ def bounds_of(ds: xr.Dataset) -> tuple[xr.DataArray, xr.DataArray]:
 
 def per_function(ds: xr.Dataset, name: str) -> xr.DataArray:
     """A variable on (function, axis), also after ``where`` or ``concat`` has spread it."""
-    spread = [dim for dim in ds[name].dims if dim not in ("function", "axis")]
-    values = ds[name].max(spread).compute() if spread else ds[name].compute()
-    if spread and (ds[name].min(spread) < values).any():
+    stored = ds.variables[name]
+    spread = [dim for dim in stored.dims if dim not in ("function", "axis")]
+    values = stored.max(spread).compute() if spread else stored.compute()
+    if spread and (stored.min(spread) < values).any():
         subject = f"{name} bounds" if name in BOUNDS else "tiles"
         raise DataError(
             f"The {subject} of one function differ between users. Give tasks with different boxes "
             "different function names."
         )
-    return values.broadcast_like(ds["function"]).transpose(..., "axis")
+    return _labelled(
+        values.set_dims({dim: ds.sizes[dim] for dim in ("function", "axis") if dim in ds.dims}), ds
+    )
 
 
 def spare_name(name: str, taken: Iterable[Hashable]) -> str:

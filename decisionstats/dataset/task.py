@@ -105,14 +105,13 @@ def bounds_notes(ds: xr.Dataset) -> list[Note]:
         return []
     ds = with_all_dims(ds)
     lower, upper = (bound.to_numpy() for bound in bounds_of(ds))
-    clicks = ds["location"].transpose("axis", *DIMS).to_numpy()
+    clicks = ds.variables["location"].transpose(*DIMS, "axis").to_numpy()
+    # Over users first, which runs along memory.
     low, high = (
-        np.array(
-            [extreme.reduce(extreme.reduce(axis, 0, initial=np.nan), -1, initial=np.nan) for axis in clicks]
-        ).T
+        extreme.reduce(extreme.reduce(clicks, axis=0, initial=np.nan), axis=1, initial=np.nan)
         for extreme in (np.fmin, np.fmax)
     )
-    count = (~np.isnan(clicks[0])).sum(axis=(0, 2))
+    count = (~np.isnan(clicks[..., 0])).sum(axis=0).sum(axis=1)
     box_of = np.unique(np.hstack([lower, upper]), axis=0, return_inverse=True)[1].ravel()
     group = np.where(count >= MANY_CLICKS, np.arange(len(count)), -1 - box_of)
     low, high, count = (
@@ -155,6 +154,15 @@ def _study_setting(ds: xr.Dataset, name: str, default: float) -> float:
     if len(stated) > 1:
         raise DataError(f"The users differ in {name}. Analyse each study before joining them.")
     return float(stated[0]) if len(stated) else default
+
+
+def require_choices(ds: xr.Dataset, needed_by: str) -> None:
+    """Refuse a study that holds neither locations nor named options."""
+    if "location" not in ds and not has_options(ds):
+        raise DataError(
+            f"{needed_by} needs to know what was chosen. Read the study with ",
+            *(Keyword("location"), " or ", Keyword("choice"), "."),
+        )
 
 
 def choices_of(ds: xr.Dataset) -> Choices:

@@ -11,7 +11,7 @@ from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.means import INTERVALS, group_means, means_by_key
 from decisionstats.dataset.schema import spare_name
 from decisionstats.dataset.task import given_of
-from decisionstats.errors import DataError, Note, require_choice, require_count, require_level
+from decisionstats.errors import DataError, Keyword, Note, require_choice, require_count, require_level
 from decisionstats.results import counted
 from decisionstats.summaries.columns import Coded, columns_of
 from decisionstats.summaries.results import PlayerCells, PlayerMeans
@@ -89,14 +89,17 @@ def summarize(
         notes.append(Note(f"Left out as given: {counted(given, 'row')} a game.", kind="given"))
 
     shape = tuple(len(coded.levels) for coded in terms.values())
-    if math.prod(shape) * len(users.levels) >= 2**63:
-        raise DataError("The terms have too many combinations to summarize; use fewer, or pass bins=.")
-    key, stride = np.zeros(1, np.int64), 1
+    combinations = math.prod(shape) * len(users.levels)
+    if combinations >= 2**63:
+        raise DataError(
+            "The terms have too many combinations to summarize; use fewer, or pass ", Keyword("bins"), "."
+        )
+    key = np.zeros(usable.shape, np.int64)
     for coded in (*terms.values(), users):
-        key, stride = key * len(coded.levels) + coded.codes, stride * len(coded.levels)
-    key = np.broadcast_to(key, usable.shape).ravel()
+        key *= len(coded.levels)
+        key += coded.codes
     response, usable = response.ravel(), usable.ravel()
-    keys, decisions, own_means = means_by_key(key, response, usable, stride)
+    keys, decisions, own_means = means_by_key(key.ravel(), response, usable, combinations)
 
     cells = keys // len(users.levels)
     starts = np.concatenate([[0], 1 + np.flatnonzero(cells[1:] != cells[:-1])])

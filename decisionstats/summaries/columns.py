@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 import xarray as xr
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
-from decisionstats.dataset.frames import as_frame, column_names
+from decisionstats.dataset.codes import factorize_runs, for_each_row
+from decisionstats.dataset.frames import as_declared, as_frame, column_names
 from decisionstats.dataset.names import require_columns
-from decisionstats.dataset.schema import DIMS, RECORDED, observed, with_all_dims
+from decisionstats.dataset.schema import DIMS, observed, with_all_dims
 from decisionstats.dataset.task import given_of
 from decisionstats.errors import DataError, Keyword
 from decisionstats.formula import Factor, Formula, Variables, code_binary, model_frame, parse_formula
@@ -82,7 +81,7 @@ def _computed_columns(formula: str, data: Any, user: str) -> SummaryColumns:
     if response.ndim > 1:
         raise frame.formula.response.error("summarize takes one column as its response.")
     terms = {_name(node): _coded(frame.values[node.label], node) for node in _term_nodes(frame.formula)}
-    return SummaryColumns(name, response, _factorized(frame.rows[user]), terms, np.ones(len(response), bool))
+    return SummaryColumns(name, response, _users(frame.rows[user]), terms, np.ones(len(response), bool))
 
 
 def _coded(value: Floats | Factor, node: Node) -> Coded:
@@ -93,23 +92,6 @@ def _coded(value: Floats | Factor, node: Node) -> Coded:
     codes, levels = pd.factorize(value, sort=True)
     is_whole = (levels == np.rint(levels)).all() and (np.abs(levels) < 2**53).all()
     return Coded(codes, pd.Index(levels.astype(np.int64) if is_whole else levels))
-
-
-def _factorized(column: pd.Series) -> Coded:
-    """The levels are in the order in which they occur."""
-    if isinstance(column.dtype, pd.StringDtype) and column.dtype.storage != "python" and len(column) > 1:
-        # Rows come player by player, and comparing neighbours costs a fraction of hashing each text.
-        text = pa.array(column)
-        changes = pc.indices_nonzero(pc.not_equal(text[1:], text[:-1]).fill_null(True))
-        starts = np.concatenate([[0], 1 + changes.to_numpy().astype(np.int64)])
-        codes, levels = pd.factorize(column.iloc[starts])
-        return Coded(np.repeat(_narrow(codes), np.diff(starts, append=len(column))), levels)
-    return Coded(*pd.factorize(column))
-
-
-def _narrow(codes: Ints) -> Ints:
-    """In the smallest type that holds them, since filling memory is most of a summary's time."""
-    return codes.astype(np.min_scalar_type(-1 - int(codes.max())) if codes.max() > 0 else np.int8)
 
 
 def _stored_columns(formula: Formula, data: Any, user: str) -> SummaryColumns | None:
@@ -132,7 +114,7 @@ def _stored_columns(formula: Formula, data: Any, user: str) -> SummaryColumns | 
         terms = {node.value: _stored_term(stored[node.value], node) for node in nodes}
     except DataError:
         return None
-    users = _distinct(stored[user])
+    users = _users(stored[user])
     usable = ~np.isnan(response)
     if isinstance(data, xr.Dataset):
         usable = _chosen(data, usable, name)
@@ -153,26 +135,34 @@ def _as_floats(stored: xr.Variable | pd.Series) -> Floats:
     return np.asarray(stored.to_numpy(), float)
 
 
-def _distinct(stored: xr.Variable | pd.Series) -> Coded:
+def _runs(stored: xr.Variable | pd.Series) -> tuple[Ints, Ints | None, pd.Index]:
     if isinstance(stored, pd.Series):
-        return _factorized(stored)
-    codes, levels = pd.factorize(stored.to_numpy().ravel())
-    return Coded(codes.reshape(stored.shape), pd.Index(levels))
+        return factorize_runs(stored)
+    codes, distinct = pd.factorize(stored.to_numpy().ravel())
+    return codes.reshape(stored.shape), None, pd.Index(distinct)
+
+
+def _narrow(codes: Ints, levels: pd.Index) -> Ints:
+    """In the smallest type that holds them, since filling memory is most of a summary's time."""
+    return codes.astype(np.min_scalar_type(-1 - len(levels)))
+
+
+def _users(stored: xr.Variable | pd.Series) -> Coded:
+    """The users are in the order in which they occur."""
+    codes, lengths, users = _runs(stored)
+    return Coded(for_each_row(_narrow(codes, users), lengths), users)
 
 
 def _stored_term(stored: xr.Variable | pd.Series, node: Node) -> Coded:
     """A column's distinct values, typed and ordered as in any formula."""
-    codes, distinct = _distinct(stored)
+    codes, lengths, distinct = _runs(stored)
     if not len(distinct):
-        return Coded(codes, distinct)
-    column = pd.Series(distinct)
-    if isinstance(stored, xr.Variable) and stored.attrs.keys() & {"categories", "boolean"}:
-        values = xr.Variable(DIMS, distinct.to_numpy()[None, None], stored.attrs)
-        one_game = xr.Dataset({"value": values, RECORDED: (DIMS, np.ones(values.shape))})
-        one_game = one_game.assign_coords({dim: range(size) for dim, size in values.sizes.items()})
-        column = as_frame(one_game, ["value"])["value"]
-    ordered = _coded(Variables({"": node}).evaluate(column.to_frame(node.value))[""], node)
-    return Coded(_narrow(np.append(ordered.codes, -1)).take(codes), ordered.levels)
+        return Coded(for_each_row(codes, lengths), distinct)
+    column = pd.Series(
+        as_declared(distinct.to_numpy(), stored.attrs) if isinstance(stored, xr.Variable) else distinct
+    )
+    places, levels = _coded(Variables({"": node}).evaluate(column.to_frame(node.value))[""], node)
+    return Coded(for_each_row(_narrow(np.append(places, -1), levels).take(codes), lengths), levels)
 
 
 def _chosen(ds: xr.Dataset, has_value: Bools, name: str) -> Bools:

@@ -7,7 +7,7 @@ import xarray as xr
 
 from decisionstats.dataset.names import remedy_for_missing
 from decisionstats.dataset.schema import is_maximizing, observed, require_dataset, with_all_dims
-from decisionstats.dataset.task import choices_of, fields_of, given_of, has_options
+from decisionstats.dataset.task import choices_of, fields_of, given_of, require_choices
 from decisionstats.errors import DataError, Keyword
 
 
@@ -39,17 +39,15 @@ def plot_path(ds: xr.Dataset, user: Any, function: Any = None, ax: Any = None) -
     from decisionstats.plots import paths
 
     require_dataset(ds, "plot_path")
-    if "location" not in ds and not has_options(ds):
-        raise DataError(
-            "plot_path needs to know what was chosen. Read the study with ",
-            *(Keyword("location"), " or ", Keyword("choice"), "."),
-        )
+    require_choices(ds, "plot_path")
     ds = with_all_dims(ds)
     player = ds.isel(user=[_position(ds, "user", user)]).compute()
     played = np.flatnonzero(observed(player).any(["user", "iteration"]))
     name = str(player["user"].item())
     if function is None and len(played) != 1:
-        raise DataError(f"User {name!r} played {len(played)} games; say which with function=.")
+        raise DataError(
+            f"User {name!r} played {len(played)} games; say which with ", Keyword("function"), "."
+        )
     place = played[0] if function is None else _position(ds, "function", function)
     game = player.isel(function=[place])
     title = (name, str(game["function"].item()))
