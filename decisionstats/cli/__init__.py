@@ -1,5 +1,6 @@
 """The `decisionstats` command. Commands import what they need when they run, so `--help` is instant."""
 
+import gc
 import warnings
 from typing import Any
 
@@ -40,3 +41,5 @@ class _Commands(click.Group):
 @click.version_option(package_name="decisionstats")
 def main() -> None:
     """Statistics for how people search and decide."""
+    # The collector would otherwise spend 0.3 s of a report on what the imports allocate.
+    gc.set_threshold(100_000)

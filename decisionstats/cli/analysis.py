@@ -74,7 +74,6 @@ def report(output: Path, workers: int | None, by: tuple[str, ...], seed: int, **
       decisionstats report guesses.csv --low 1 --high 1000
       decisionstats report --example search_simulated
     """
-    from decisionstats.dataset.frames import column_names
     from decisionstats.dataset.names import RENAMED
     from decisionstats.reporting.page import Origin, page_path, write_report
     from decisionstats.reporting.parts import kept_notes
@@ -85,10 +84,12 @@ def report(output: Path, workers: int | None, by: tuple[str, ...], seed: int, **
     try:
         with kept_notes(notes):
             ds, lines = _read(output, options), [_reading_line(options)]
-            # One --by may list several columns, unless the comma is part of a column's name.
-            known, renamed = column_names(ds), ds.encoding.get(RENAMED, {})
-            names = [name for own in by for name in ([own] if own in known else own.split(","))]
-            names = [name if name in known else renamed.get(name.strip(), name.strip()) for name in names]
+            names = _by_names(ds, by)
+            for name in names:
+                if name not in ds and (dim := ds.encoding.get(RENAMED, {}).get(name)):
+                    # The page then calls the groups as the user's table does.
+                    ds = ds.assign({name: ds[dim]})
+                    lines.append(f"ds[{name!r}] = ds[{dim!r}]")
             if labelling := given(options, LABELLING):
                 from decisionstats.pareto import label_pareto
 
@@ -102,7 +103,27 @@ def report(output: Path, workers: int | None, by: tuple[str, ...], seed: int, **
     finally:
         warn(*notes)
     origin = Origin(lines, notes, in_options)
-    click.echo(f"Wrote {write_report(ds, output, list(dict.fromkeys(names)), seed, workers, origin)}.")
+    click.echo(f"Wrote {write_report(ds, output, names, seed, workers, origin)}.")
+
+
+def _by_names(ds: "xr.Dataset", by: tuple[str, ...]) -> list[str]:
+    """The columns of --by, which are found in any letter case, as those of the other options are."""
+    from decisionstats.dataset.frames import column_names
+    from decisionstats.dataset.names import RENAMED
+    from decisionstats.dataset.reading.columns import RESERVED
+    from decisionstats.dataset.reading.files.cells import header_key
+    from decisionstats.dataset.schema import DIMS
+
+    known = column_names(ds)
+    spellings = {
+        header_key(former): former if name in DIMS and former not in RESERVED else name
+        for former, name in ds.encoding.get(RENAMED, {}).items()
+    }
+    spellings |= {header_key(name): str(name) for name in known}
+    # One --by may list several columns, unless the comma is part of a column's name.
+    typed = [name for own in by for name in ([own] if header_key(own) in spellings else own.split(","))]
+    names = [name if name in known else spellings.get(header_key(name), name.strip()) for name in typed]
+    return list(dict.fromkeys(names))
 
 
 def _reading_line(options: dict[str, Any]) -> str:

@@ -66,9 +66,9 @@ def test_labels_join_the_labs_own_table(table, change, options):
 def test_the_page_has_every_by_the_readers_warnings_and_a_script_that_makes_it(table, tmp_path):
     table.to_csv("study.csv", index=False)
     options = "--user id --function block --iteration trial --location x,y --score Points --bounds 0:30,0:10"
-    output = run(f"report study.csv {options} --by site --by block --threshold 0.001 -o page.html")
+    output = run(f"report study.csv {options} --by Site --by block --threshold 0.001 -o page.html")
     page = html.unescape((tmp_path / "page.html").read_text("utf-8"))
-    assert all(f"by {name}" in page for name in ("site", "function"))
+    assert all(f"by {name}" in page for name in ("site", "block"))
     assert "Check that --bounds is" in output
     assert page.count("Check that --bounds is") == 1
     script = re.findall(r"<pre>(.*?)</pre>", page, re.S)[-1]
