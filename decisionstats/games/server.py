@@ -18,7 +18,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from decisionstats.dataset.reading.study_database import STUDY_SUFFIXES
+from decisionstats.dataset.storage.study_database import STUDY_SUFFIXES
 from decisionstats.errors import DataError
 from decisionstats.games.rules import Arrival, GameRules, first_problem
 from decisionstats.games.storage import Committer, Progress, open_study, progress_of

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
-from decisionstats.dataset.reading.study_database import (
+from decisionstats.dataset.storage.study_database import (
     SCHEMA,
     STUDY_SUFFIXES,
     run_script,

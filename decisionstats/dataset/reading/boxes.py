@@ -102,6 +102,8 @@ def check_inside(
         lower, upper = boxes[:, axis, 0], boxes[:, axis, 1]
         slack = EDGE_SLACK * (upper - lower)
         values = locations[:, axis]
+        if lower.max() <= values.min() and values.max() <= upper.min():
+            continue
         outside = (values < (lower - slack)[functions.codes]) | (values > (upper + slack)[functions.codes])
         outside &= functions.codes >= 0
         if outside.any():

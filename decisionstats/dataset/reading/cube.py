@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
+from decisionstats.dataset.codes import factorize
 from decisionstats.dataset.reading.places import IN_ROW_ORDER, Ids
 from decisionstats.dataset.reading.problems import listing
 from decisionstats.dataset.schema import DIMS
@@ -71,7 +72,12 @@ class Cube:
     @cached_property
     def _game_starts(self) -> Ints:
         """The rows whose game is not that of the row before. They hold all that is constant in a game."""
-        return np.flatnonzero(np.diff(self.games, prepend=-1))
+        return np.flatnonzero(np.append(True, self.games[1:] != self.games[:-1]))
+
+    @cached_property
+    def _is_in_order(self) -> bool:
+        """Whether the rows are all the cells, one after another."""
+        return len(self.cells) == prod(self.shape) and bool((self.cells[1:] > self.cells[:-1]).all())
 
     def _shape(self, dims: tuple[str, ...]) -> tuple[int, ...]:
         return tuple(self.shape[DIMS.index(dim)] for dim in dims)
@@ -87,20 +93,20 @@ class Cube:
 
     def fewest_dims(self, column: pd.Series) -> tuple[str, ...]:
         """The first of (user), (function) and (user, function) that fixes the value, or else DIMS."""
-        if self.games.size > 1 and self.games[0] == self.games[1] and column.iloc[:2].nunique() == 2:
-            return DIMS
-        values = column.to_numpy() if isinstance(column.dtype, np.dtype) else pd.factorize(column)[0]
+        values = column.to_numpy() if isinstance(column.dtype, np.dtype) else factorize(column)[0]
         values = values.view(f"i{values.itemsize}")  # By their bits, missing values equal each other.
-        fitting = []
-        for dims in (DIMS[:2], ("user",), ("function",)):
-            groups = self._groupings[dims]
+        changes = values[1:] != values[:-1]
+        changes[self._game_starts[1:] - 1] = False
+        if changes.any():
+            return DIMS
+        values = values[self._game_starts]
+        for dims in (("user",), ("function",), DIMS[:2]):
+            groups = self._groupings[dims][self._game_starts]
             one_each = np.empty(prod(self._shape(dims)), values.dtype)
             one_each[groups] = values
             if np.array_equal(one_each[groups], values):
-                fitting.append(dims)
-            elif not fitting:
-                return DIMS
-        return min(fitting, key=len)
+                return dims
+        return DIMS
 
     def spread(
         self, values: np.ndarray, dims: tuple[str, ...] = DIMS, rows: Ints | slice = slice(None)
@@ -108,13 +114,18 @@ class Cube:
         """The values of `rows` as an array on `dims`, padded with NaN. Whole numbers may become floats."""
         places, shape = self._groupings.get(dims, self.cells)[rows], self._shape(dims)
         size = prod(shape)
+        if dims == DIMS and self._is_in_order:
+            array = values.astype(float if values.dtype.kind == "f" else values.dtype, order="C")
+            return array.reshape(*shape, *values.shape[1:])
         if values.dtype.kind in "biu" and np.bincount(places, minlength=size).all():
             array = np.empty(size, values.dtype)
         elif values.dtype.kind in "Mm":
             array = np.full(size, "NaT", values.dtype)
         else:
             array = np.full((size, *values.shape[1:]), np.nan, object if values.dtype == object else float)
-        array[places] = values
+        # Column by column is three times as fast as row by row.
+        for target, column in zip(np.atleast_2d(array.T), np.atleast_2d(values.T), strict=True):
+            target[places] = column
         return array.reshape(*shape, *values.shape[1:])
 
     def variable(self, column: pd.Series, dims: tuple[str, ...], source: str) -> xr.Variable:
@@ -129,7 +140,7 @@ class Cube:
             values = np.asarray(column)
         elif column.dtype.kind == "O":
             # Equal texts share one object.
-            codes, distinct = pd.factorize(column)
+            codes, distinct = factorize(column)
             values = np.append(distinct.to_numpy(object), np.nan)[codes]
         elif column.dtype.kind in "biuf" and column.hasnans:
             values = column.to_numpy(float, na_value=np.nan)

@@ -16,8 +16,8 @@ from decisionstats.dataset.reading.people import join_people
 from decisionstats.dataset.reading.places import spelling_notes
 from decisionstats.dataset.reading.rules import Tiles
 from decisionstats.dataset.reading.sources import as_path, read_source
-from decisionstats.dataset.reading.study_database import STUDY_SUFFIXES, read_study
 from decisionstats.dataset.schema import is_maximizing
+from decisionstats.dataset.storage.study_database import STUDY_SUFFIXES, read_study
 from decisionstats.dataset.storage.text import mark_missing_text
 from decisionstats.dataset.task import given_of, reach_of
 from decisionstats.errors import DataError, Keyword, Note, warn

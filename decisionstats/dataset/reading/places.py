@@ -15,7 +15,7 @@ from decisionstats.dataset.reading.values import read_ids
 from decisionstats.errors import Keyword, Message, Note
 
 IN_ROW_ORDER = Message(Keyword("iteration", None), " to number each game's rows in their order.")
-_DIGITS = re.compile(r"([0-9]+)")
+_DIGITS = re.compile(r"[0-9]+")
 
 
 class Ids(NamedTuple):
@@ -25,11 +25,15 @@ class Ids(NamedTuple):
     names: list[str]
 
 
-def natural_key(name: str) -> tuple[list[str | tuple[int, str]], str]:
+def natural_key(name: str) -> tuple[str, str]:
     """Sorts p2 before p10."""
-    pieces = _DIGITS.split(name)
-    pieces[1::2] = [(len(digits), digits) for digits in (piece.lstrip("0") for piece in pieces[1::2])]
-    return pieces, name
+    return _DIGITS.sub(_by_value, name), name
+
+
+def _by_value(number: re.Match[str]) -> str:
+    """A number as text that sorts by value, and before any other character."""
+    digits = number[0].lstrip("0")
+    return f"\0{len(digits):09}{digits}"
 
 
 def identify(frame: pd.DataFrame, columns: list[str], part: str, typed: bool, problems: Problems) -> Ids:

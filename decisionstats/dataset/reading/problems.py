@@ -19,11 +19,6 @@ def listing(first: Iterable[object], total: int) -> str:
     return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")
 
 
-def counted(count: int, noun: str) -> str:
-    """As in "1 row" and "1,200 rows"."""
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
 def file_of_each_row(labels: pd.Index) -> Ints:
     """Each row's file, by its position among those that were joined; 0 throughout for a single table."""
     if isinstance(labels, pd.MultiIndex) and labels.names == FILE_AND_ROW:

@@ -43,6 +43,8 @@ class Table:
 
     def points(self, names: list[str]) -> Floats:
         """Several columns as an array (row, column)."""
+        if len(names) == 1:
+            return self.numbers(names[0])[:, None]
         return np.array([self.numbers(name) for name in names]).reshape(len(names), len(self.frame)).T
 
     def extra(self, name: str) -> pd.Series:

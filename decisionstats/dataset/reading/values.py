@@ -1,6 +1,7 @@
 """From cells to ids, numbers and other values."""
 
 import json
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
+from decisionstats.dataset.codes import factorize
 from decisionstats.dataset.reading.problems import name_rows
 from decisionstats.dataset.storage.tables import FORMULA
 from decisionstats.errors import DataError, Keyword, Message, Note, require_choice, warn
@@ -40,15 +42,19 @@ _AMBIGUOUS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _SAMPLE = 500
 
 
-def is_blank(column: pd.Series) -> Bools:
-    """True for cells that hold nothing, or only spaces."""
-    if isinstance(column.dtype, pd.StringDtype):
-        text = pa.array(column, pa.large_string())
-        blank = pc.or_(pc.equal(pc.binary_length(text), 0), pc.utf8_is_space(text))
-        return blank.fill_null(True).to_numpy(zero_copy_only=False)
+def is_blank(column: pd.Series, words: Sequence[str] = ()) -> Bools:
+    """True for cells that hold nothing, only spaces, or one of `words`."""
     if column.dtype == object:
-        return is_blank(column.astype(TEXT))
-    return column.isna().to_numpy()
+        column = column.astype(TEXT)
+    if not isinstance(column.dtype, pd.StringDtype):
+        missing = column.isna().to_numpy()
+        return missing | column.isin(words).to_numpy() if _is_text(column) else missing
+    text = pa.array(column, pa.large_string())
+    lengths = pc.binary_length(text)
+    blank = pc.or_(pc.equal(lengths, 0), pc.utf8_is_space(text))
+    if words and pc.any(pc.less_equal(lengths, max(len(word.encode()) for word in words))).as_py():
+        blank = pc.or_(blank, pc.is_in(text, pa.array(words, pa.large_string())))
+    return blank.fill_null(True).to_numpy(zero_copy_only=False)
 
 
 def _spell(value: Any) -> str:
@@ -76,7 +82,7 @@ def tidy_text(text: pd.Series) -> pd.Series:
 
 def read_ids(column: pd.Series, typed: bool) -> tuple[Ints, pd.Index]:
     """Each row's position among the distinct ids, or -1 if it has none, and those ids as text."""
-    codes, distinct = pd.factorize(as_text(column) if column.dtype == object else column)
+    codes, distinct = factorize(as_text(column) if column.dtype == object else column)
     text = as_text(pd.Series(distinct))
     text = text.str.strip() if typed else tidy_text(text)
     merged, ids = pd.factorize(text.where(text != ""))
@@ -205,11 +211,13 @@ class Notation:
             and (numbers := self._lossless_numbers(column)) is not None
         ):
             return numbers
-        codes, distinct = pd.factorize(as_text(column))
+        codes, distinct = factorize(as_text(column))
         text = tidy_text(pd.Series(distinct, dtype=TEXT))
         text = text.where(~text.isin(MISSING_TEXT))
         truth = text.str.lower().map({"true": True, "false": False})
         values = truth.astype("boolean") if truth.count() == text.count() else text
+        if column.dtype == TEXT and values.equals(pd.Series(distinct)):
+            return column
         return pd.Series(values.array.take(codes, allow_fill=True), column.index)
 
     def _lossless_numbers(self, column: pd.Series) -> pd.Series | None:

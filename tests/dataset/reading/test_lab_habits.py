@@ -43,7 +43,29 @@ def test_choices_that_cannot_be_told_from_other_responses_are_refused(screens):
 
 def test_instructions_and_surveys_are_no_choices():
     framing = [{"trial_type": kind, "response": "ok"} for kind in ("instructions", "survey-text")]
-    assert read_screens([*framing, *({"response": key} for key in KEYS)])["choice"].tolist() == KEYS
+    choices = [{"response": key, "stimulus": "F or J?"} for key in KEYS]
+    assert read_screens([*framing, *choices])["choice"].tolist() == KEYS
+
+
+@pytest.mark.parametrize(
+    ("on_break", "on_choice"),
+    [
+        ({}, {}),
+        ({"stimulus": "Press any key"}, {"stimulus": "F or J?"}),
+        ({"stimulus": "Press any key", "task": "bandit"}, {"stimulus": "F or J?", "task": "bandit"}),
+        ({"stimulus": "same"}, {"stimulus": "same", "task": "choice"}),
+        ({"trial_type": "html-button-response"}, {}),
+    ],
+)
+def test_a_key_that_ends_a_break_never_passes_for_a_choice(on_break, on_choice):
+    choices = [{"response": key} | on_choice for key in KEYS]
+    with pytest.raises(dst.DataError, match="response to every screen"):
+        read_screens([*choices[:3], {"response": "f"} | on_break, *choices[3:]])
+
+
+def test_a_label_that_only_the_choices_have_sets_them_apart():
+    choices = [{"response": key, "task": "choice", "stimulus": f"trial {i}"} for i, key in enumerate(KEYS)]
+    assert read_screens([{"task": "fixation"}, *choices])["choice"].tolist() == KEYS
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import decisionstats as dst
-from decisionstats.dataset.reading.study_database import database_uri
+from decisionstats.dataset.storage.study_database import database_uri
 
 # The cap is 1 GB beyond what the imports hold: their threads reserve address space for each core.
 CAPPED = """

@@ -1,1 +1,1 @@
-"""From files to cells: one module for each kind of file, and `folders` for several files."""
+"""From files to cells: one module for each kind of file, and `joining` for several files."""

@@ -56,6 +56,12 @@ def _key(name: str) -> str:
     return re.sub(r"[\s._]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
+def own_spellings(frame: pd.DataFrame, names: list[str]) -> list[str]:
+    """The table's own spellings of those names that it has."""
+    own = {header_key(name): name for name in frame.columns}
+    return [name if name in frame else own[header_key(name)] for name in names if header_key(name) in own]
+
+
 def find_header(rows: Sequence[Sequence[Any]], form: Form) -> tuple[int, int]:
     """The header's position, and how many of the expected names it holds."""
     if form.names is not None:

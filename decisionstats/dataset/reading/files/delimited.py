@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -31,9 +30,8 @@ TOP = 131_000
 _SPLIT_NUMBER = re.compile(r"(^|,) *[-+−]?\d+,\d+ *(,|$)")
 
 
-def read_delimited(text: bytes, path: Path, form: Form, label: str | None = None) -> Cells:
-    """The cells of UTF-8 text. Errors call the file by its `label`, or else by its name."""
-    file = label or path.name
+def read_delimited(text: bytes, file: str, form: Form) -> Cells:
+    """The cells of UTF-8 text. Errors call it `file`."""
     if not text or text.isspace():
         raise DataError(f"{file} is empty.")
     try:

@@ -13,7 +13,7 @@ from decisionstats.dataset.reading.files.delimited import read_delimited
 from decisionstats.dataset.reading.files.listing import File
 from decisionstats.dataset.reading.files.records import JSON_START
 from decisionstats.dataset.reading.files.single import NOT_DELIMITED, read_cells
-from decisionstats.dataset.reading.files.text import read_text, suffix_of
+from decisionstats.dataset.reading.files.text import read_utf8, suffix_of
 from decisionstats.dataset.reading.problems import FILE_AND_ROW, listing
 from decisionstats.dataset.reading.values import with_decimal_points
 from decisionstats.errors import DataError, Keyword
@@ -56,11 +56,10 @@ def read_together(files: list[File], form: Form, decimal: str | None) -> Cells:
 def _pieces(files: list[File], form: Form) -> Iterator[_Piece]:
     by_header: dict[bytes, dict[int, bytes]] = {}
     for number, file in enumerate(files):
-        content = None if suffix_of(file.path) in NOT_DELIMITED else read_text(file.path, form.encoding)
-        if content is None or (form.names is None and JSON_START.match(content)):
+        text = None if suffix_of(file.path) in NOT_DELIMITED else read_utf8(file.path, form.encoding)
+        if text is None or (form.names is None and JSON_START.match(text)):
             yield _whole_file(read_cells(file.path, form), number)
             continue
-        text = content.encode()
         header = text[: text.find(b"\n") + 1] if form.names is None else b""
         by_header.setdefault(header, {})[number] = text
     for header, texts in by_header.items():
@@ -76,7 +75,7 @@ def _parsed(texts: dict[int, bytes], header: bytes, files: list[File], form: For
                 yield piece
                 return
     for number, text in texts.items():
-        yield _whole_file(read_delimited(text, files[number].path, form, files[number].label), number)
+        yield _whole_file(read_delimited(text, files[number].label, form), number)
 
 
 def _as_one_text(texts: dict[int, bytes], header: bytes, files: list[File], form: Form) -> _Piece | None:
@@ -88,7 +87,7 @@ def _as_one_text(texts: dict[int, bytes], header: bytes, files: list[File], form
         whole = text if text.endswith(b"\n") else text + b"\n"
         chunks.append(memoryview(whole)[len(header) :])
         lengths.append(np.count_nonzero(np.frombuffer(whole, np.uint8) == ord("\n")) - header_rows)
-    cells = read_delimited(b"".join(chunks), files[0].path, form)
+    cells = read_delimited(b"".join(chunks), files[0].label, form)
     places = cells.frame.index.to_numpy() - header_rows - 1
     if cells.even_rows != header_rows + sum(lengths) or not len(places) or places[0] != 0:
         return None

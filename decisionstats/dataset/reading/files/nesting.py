@@ -1,39 +1,25 @@
-"""Cells that hold arrays or objects, laid out as one row a decision.
+"""Cells that hold arrays or objects, laid out as one row a decision."""
 
-Each array or keyed object that is opened is a level. Where no column gives the iteration, it is the
-position in the innermost level; the function comes from the levels around that, and the user from the keys
-of the outermost.
-"""
-
-import ast
-import re
-from collections.abc import Iterable, Iterator
-from difflib import get_close_matches
-from itertools import chain, islice
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from decisionstats.dataset.reading.files.cells import distinct_names, header_key
-from decisionstats.dataset.reading.files.records import DECODER
+from decisionstats.dataset.reading.files.cells import distinct_names, header_key, own_spellings
+from decisionstats.dataset.reading.files.json_cells import (
+    DEEPEST,
+    SAMPLE,
+    field_paths,
+    has_arrays,
+    holds_any,
+    nested_sample,
+    parse_cell,
+)
+from decisionstats.dataset.reading.files.levels import Level, as_column, explode, name_levels
 from decisionstats.dataset.reading.problems import Problems
 from decisionstats.dataset.reading.values import MISSING_TEXT, is_blank
 from decisionstats.errors import DataError, Keyword
-
-DEEPEST = 12
-# Cells of a column, and items of an array, that are searched for nested names.
-SAMPLE = 200
-# Text is searched for JSON in this many rows at the top, so that a long flat file pays nothing.
-TOP_CELLS = 5000
-_NUMPY_NUMBER = re.compile(r"np\.\w+\(([^()]*)\)")
-
-
-class _Level(NamedTuple):
-    """The column that holds a level's positions or keys, until it is given to a part."""
-
-    column: str
-    is_keyed: bool
 
 
 def unnest(frame: pd.DataFrame, asked: dict[str, list[str]], axes: list[str]) -> pd.DataFrame:
@@ -41,18 +27,18 @@ def unnest(frame: pd.DataFrame, asked: dict[str, list[str]], axes: list[str]) ->
 
     `axes` names the columns to make if the location is one column of points, such as [x, y].
     """
-    levels: list[_Level] = []
+    levels: list[Level] = []
     for _ in range(DEEPEST):
         if axes and (split := _split_points(frame, asked["location"], axes)) is not None:
             frame, asked, axes = split, asked | {"location": axes}, []
         decision = asked["location"] + asked["choice"] + asked["score"]
         opened = _open_objects(frame, asked, levels)
         if opened is None:
-            opened = _open_arrays(frame, _present(frame, decision), asked, levels)
+            opened = _open_arrays(frame, own_spellings(frame, decision), asked, levels)
         if opened is None:
             break
         frame = opened
-    return _name_levels(frame, asked, levels) if levels else frame
+    return name_levels(frame, asked, levels) if levels else frame
 
 
 def flatten_objects(frame: pd.DataFrame) -> pd.DataFrame:
@@ -65,57 +51,10 @@ def flatten_objects(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def _present(frame: pd.DataFrame, names: list[str]) -> list[str]:
-    """The table's own spellings of those names that it has."""
-    own = {header_key(name): name for name in frame.columns}
-    return [name if name in frame else own[header_key(name)] for name in names if header_key(name) in own]
-
-
-def _parse(cell: Any) -> Any:
-    """An array or object from JSON, or from Python's spelling, which PsychoPy writes. Other cells stay."""
-    if isinstance(cell, np.ndarray | tuple):
-        return list(cell)
-    if not isinstance(cell, str) or not cell.lstrip().startswith(("[", "{")):
-        return cell
-    try:
-        return DECODER.decode(cell)
-    except (ValueError, RecursionError):
-        try:
-            value = ast.literal_eval(_NUMPY_NUMBER.sub(r"\1", cell.strip()))
-        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-            return cell
-        return value if isinstance(value, list | dict) else cell
-
-
-def _nested_sample(column: pd.Series) -> list[Any]:
-    """Some of the arrays and objects in a column."""
-    if isinstance(column.dtype, pd.StringDtype):
-        cells = column.iloc[:TOP_CELLS]
-        cells = cells[cells.str.match(r"\s*[\[{]", na=False)]
-    elif column.dtype == object or isinstance(column.dtype, pd.ArrowDtype):
-        cells = column
-    else:
-        return []
-    return list(islice((value for value in map(_parse, cells) if isinstance(value, list | dict)), SAMPLE))
-
-
-def _paths(value: Any, path: str, depth: int = 0) -> Iterator[str]:
-    """The key of each field within a value, alone and after the keys that lead to it."""
-    value = _parse(value)
-    if depth < DEEPEST and isinstance(value, dict):
-        for key, field in islice(value.items(), SAMPLE):
-            yield from (header_key(key), header_key(f"{path}.{key}"))
-            yield from _paths(field, f"{path}.{key}", depth + 1)
-    elif depth < DEEPEST and isinstance(value, list):
-        for item in value[:SAMPLE]:
-            if isinstance(item, list | dict):
-                yield from _paths(item, path, depth + 1)
-
-
 def _split_points(frame: pd.DataFrame, location: list[str], axes: list[str]) -> pd.DataFrame | None:
     """A column for each axis, if the location's column holds arrays. The innermost ones are the points."""
-    found = _present(frame, location)
-    if not found or not frame.columns.is_unique or not _has_arrays(frame[found[0]]):
+    found = own_spellings(frame, location)
+    if not found or not frame.columns.is_unique or not has_arrays(frame[found[0]]):
         return None
 
     def coordinate(value: Any, axis: int) -> Any:
@@ -130,21 +69,15 @@ def _split_points(frame: pd.DataFrame, location: list[str], axes: list[str]) -> 
             )
         return value[axis]
 
-    cells = [_parse(cell) or None if isinstance(cell, str) else _parse(cell) for cell in frame[found[0]]]
-    columns = {name: _column(coordinate(cell, axis) for cell in cells) for axis, name in enumerate(axes)}
+    cells = [
+        parse_cell(cell) or None if isinstance(cell, str) else parse_cell(cell) for cell in frame[found[0]]
+    ]
+    columns = {name: as_column(coordinate(cell, axis) for cell in cells) for axis, name in enumerate(axes)}
     return _replace(frame, found[0], pd.DataFrame(columns))
 
 
-def _has_arrays(column: pd.Series) -> bool:
-    return any(isinstance(value, list) for value in _nested_sample(column))
-
-
-def _holds(values: Iterable[Any], path: str, keys: set[str]) -> bool:
-    return any(key in keys for value in values for key in _paths(value, path))
-
-
 def _open_objects(
-    frame: pd.DataFrame, asked: dict[str, list[str]], levels: list[_Level]
+    frame: pd.DataFrame, asked: dict[str, list[str]], levels: list[Level]
 ) -> pd.DataFrame | None:
     """Open the column that holds a name which the table lacks, if there is one."""
     have = {header_key(name) for name in frame.columns}
@@ -152,11 +85,12 @@ def _open_objects(
     decisions = lacking & {header_key(name) for name in asked["location"] + asked["choice"] + asked["score"]}
     if not lacking or not frame.columns.is_unique:
         return None
-    samples = {name: sample for name in frame.columns if (sample := _nested_sample(frame[name]))}
-    holders = [name for name, sample in samples.items() if _holds(sample, name, decisions)]
+    samples = {name: sample for name in frame.columns if (sample := nested_sample(frame[name]))}
+    holders = [name for name, sample in samples.items() if holds_any(sample, name, decisions)]
     if len(holders) > 1:
         held = [
-            decisions & {key for value in samples[name] for key in _paths(value, name)} for name in holders
+            decisions & {key for value in samples[name] for key in field_paths(value, name)}
+            for name in holders
         ]
         alike = [name for name, keys in zip(holders, held, strict=True) if keys == max(held, key=len)]
         if len({type(samples[name][0]) for name in alike}) > 1:
@@ -173,21 +107,21 @@ def _open_objects(
     holders = holders or [
         name
         for name, sample in samples.items()
-        if isinstance(sample[0], dict) and _holds(sample, name, lacking)
+        if isinstance(sample[0], dict) and holds_any(sample, name, lacking)
     ]
     if not holders:
         return None
     name = holders[0]
-    cells = [_parse(cell) for cell in frame[name]]
+    cells = [parse_cell(cell) for cell in frame[name]]
     if has_decisions and any(isinstance(cell, list) for cell in cells):
         cells = [cell if isinstance(cell, list) else [cell] for cell in cells]
-        return _explode(frame, {name: cells}, np.array([len(cell) for cell in cells]), levels)
+        return explode(frame, {name: cells}, np.array([len(cell) for cell in cells]), levels)
     others = frame[name].where(np.array([not isinstance(cell, dict) for cell in cells]))
     cells = [cell if isinstance(cell, dict) else {} for cell in cells]
     if _is_keyed(cells, name, decisions):
         values = {name: [list(cell.values()) for cell in cells]}
         keys = [str(key) for cell in cells for key in cell]
-        return _explode(frame, values, np.array([len(cell) for cell in cells]), levels, keys)
+        return explode(frame, values, np.array([len(cell) for cell in cells]), levels, keys)
     fields = pd.DataFrame(cells)
     fields = fields.set_axis(_field_names(fields, frame, name, lacking), axis=1)
     if not is_blank(others).all():
@@ -201,7 +135,7 @@ def _is_keyed(cells: list[dict[str, Any]], path: str, keys: set[str]) -> bool:
     sample = [cell for cell in cells if cell][:SAMPLE]
     fields = [field for cell in sample for field in islice(cell.values(), SAMPLE)]
     is_one_field = len({key for cell in sample for key in cell}) == 1
-    return not is_one_field and all(_holds([field], path, keys) for field in fields)
+    return not is_one_field and all(holds_any([field], path, keys) for field in fields)
 
 
 def _field_names(fields: pd.DataFrame, frame: pd.DataFrame, parent: str, lacking: set[str]) -> list[str]:
@@ -221,26 +155,26 @@ def _replace(frame: pd.DataFrame, name: str, fields: pd.DataFrame) -> pd.DataFra
     return joined.set_axis(distinct_names(list(map(str, joined.columns))), axis=1).set_axis(frame.index)
 
 
-def _stack(frame: pd.DataFrame, names: list[str], levels: list[_Level]) -> pd.DataFrame:
+def _stack(frame: pd.DataFrame, names: list[str], levels: list[Level]) -> pd.DataFrame:
     """Columns that each hold decisions, such as one for each task, become a level with their names."""
-    cells = [[_parse(cell) for cell in row] for row in frame[names].to_numpy(object).tolist()]
+    cells = [[parse_cell(cell) for cell in row] for row in frame[names].to_numpy(object).tolist()]
     rows = [
         {name: cell for name, cell in zip(names, row, strict=True) if isinstance(cell, list | dict)}
         for row in cells
     ]
     values = {names[0]: [list(row.values()) for row in rows]}
     keys = [name for row in rows for name in row]
-    return _explode(frame.drop(columns=names[1:]), values, np.array([len(row) for row in rows]), levels, keys)
+    return explode(frame.drop(columns=names[1:]), values, np.array([len(row) for row in rows]), levels, keys)
 
 
 def _open_arrays(
-    frame: pd.DataFrame, decision: list[str], asked: dict[str, list[str]], levels: list[_Level]
+    frame: pd.DataFrame, decision: list[str], asked: dict[str, list[str]], levels: list[Level]
 ) -> pd.DataFrame | None:
     """Open the decision's arrays by one level, and with them all arrays of the same lengths."""
-    if not frame.columns.is_unique or not any(_has_arrays(frame[name]) for name in decision):
+    if not frame.columns.is_unique or not any(has_arrays(frame[name]) for name in decision):
         return None
     arrays = {
-        name: [_parse(cell) for cell in frame[name]] for name in frame.columns if _has_arrays(frame[name])
+        name: [parse_cell(cell) for cell in frame[name]] for name in frame.columns if has_arrays(frame[name])
     }
     lengths = {
         name: np.array([len(cell) if isinstance(cell, list) else 0 for cell in cells])
@@ -248,7 +182,7 @@ def _open_arrays(
     }
     leader = next(name for name in decision if name in arrays)
     problems = Problems(frame.index)
-    if not all(name in arrays for name in decision + _present(frame, asked["iteration"])):
+    if not all(name in arrays for name in decision + own_spellings(frame, asked["iteration"])):
         # A row is one decision already, and its program wraps each value, as PsychoPy does with [0.1].
         for name in set(decision) & set(arrays):
             remedy = (
@@ -257,7 +191,7 @@ def _open_arrays(
             problems.add_rows(lengths[name] > 1, f"Column {name!r} holds several values", remedy, frame[name])
         problems.raise_any()
         single = [name for name in arrays if lengths[name].max() <= 1]
-        return frame.assign(**{name: _column(map(_only, arrays[name])).array for name in single})
+        return frame.assign(**{name: as_column(map(_only, arrays[name])).array for name in single})
     for name in decision:
         is_stray = np.array([not isinstance(cell, list) and not _is_empty(cell) for cell in arrays[name]])
         problems.add_rows(is_stray, f"Column {name!r} is not a whole array", "Correct it.", frame[name])
@@ -276,7 +210,7 @@ def _open_arrays(
         if (fits | is_absent | ~has_items).all() and (fits.any() or not has_items.any()):
             rows = zip(cells, fits, lengths[leader], strict=True)
             alike[name] = [cell if fit else [None] * length for cell, fit, length in rows]
-    return _explode(frame, alike, lengths[leader], levels)
+    return explode(frame, alike, lengths[leader], levels)
 
 
 def _is_empty(cell: Any) -> bool:
@@ -285,71 +219,3 @@ def _is_empty(cell: Any) -> bool:
 
 def _only(cell: Any) -> Any:
     return next(iter(cell), None) if isinstance(cell, list) else cell
-
-
-def _column(values: Iterable[Any]) -> pd.Series:
-    return pd.Series(list(values), dtype=object).infer_objects()
-
-
-def _explode(
-    frame: pd.DataFrame,
-    arrays: dict[str, list[list[Any]]],
-    lengths: np.ndarray,
-    levels: list[_Level],
-    keys: list[str] | None = None,
-) -> pd.DataFrame:
-    """A row for each item. An empty array leaves one empty row, so that it is counted when left out."""
-    counts = np.maximum(lengths, 1)
-    rows = np.repeat(np.arange(len(frame)), counts)
-    level = pd.Series(np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows] + 1).where(lengths[rows] > 0)
-    if keys is not None:
-        level = level.astype(object)
-        level[lengths[rows] > 0] = keys
-    levels.append(_Level(f"level {len(levels) + 1} of nesting", keys is not None))
-    columns = {
-        name: _column(chain.from_iterable(cell or [None] for cell in cells)) for name, cells in arrays.items()
-    }
-    columns[levels[-1].column] = level
-    return frame.iloc[rows].assign(**{name: column.array for name, column in columns.items()})
-
-
-def _name_levels(frame: pd.DataFrame, asked: dict[str, list[str]], levels: list[_Level]) -> pd.DataFrame:
-    """Give the levels to the parts that no column plays, from the inside out."""
-    known = [header_key(name) for name in frame.columns]
-
-    def lacking(part: str) -> list[str]:
-        # A near miss is a slip, for which the caller gets the usual error.
-        return [name for name in asked[part] if not get_close_matches(header_key(name), known, 1, 0.8)]
-
-    free, names = list(levels), {}
-    for name in reversed(lacking("iteration")):
-        if free:
-            names[free.pop().column] = name
-    if free and len(free) == len(levels):
-        free.pop()
-    if free and free[0].is_keyed and len(lacking("user")) == 1:
-        names[free.pop(0).column] = lacking("user")[0]
-    if lacking("function") == ["function"] and len(free) > 1:
-        labels = [frame[level.column].convert_dtypes().astype("string") for level in free]
-        frame, free = frame.assign(function=labels[0].str.cat([label.array for label in labels[1:]], "/")), []
-    for name in reversed(lacking("function")):
-        if free:
-            names[free.pop().column] = name
-    frame = frame.rename(columns=names)
-    _require_games_apart(frame, asked, free)
-    return frame.drop(columns=[level.column for level in levels], errors="ignore")
-
-
-def _require_games_apart(frame: pd.DataFrame, asked: dict[str, list[str]], unnamed: list[_Level]) -> None:
-    """Without a counter, nothing else would show that the games of an unnamed level had run together."""
-    if unnamed and asked["function"] and not asked["iteration"]:
-        games = [
-            frame[name].astype(str).to_numpy() for name in _present(frame, asked["user"] + asked["function"])
-        ]
-        places = frame[[level.column for level in unnamed]]
-        if not games or (places.groupby(games).nunique() > 1).any(axis=None):
-            raise DataError(
-                "The arrays hold several games for each function. Add a name for their positions, as in ",
-                Keyword("function", [*asked["function"], "round"]),
-                ".",
-            )

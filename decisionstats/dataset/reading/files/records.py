@@ -11,7 +11,7 @@ from decisionstats.errors import DataError
 
 JSON_FILES = (".json", ".jsonl", ".ndjson")
 # JATOS and other servers save JSON as .txt.
-JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*"')
 _NOT_SPACE = re.compile(r"\S")
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from decisionstats.dataset.reading.files.cells import Cells, Form
 from decisionstats.dataset.reading.files.delimited import read_delimited
 from decisionstats.dataset.reading.files.records import JSON_FILES, JSON_START, read_records
-from decisionstats.dataset.reading.files.text import read_text, suffix_of
+from decisionstats.dataset.reading.files.text import read_utf8, suffix_of
 from decisionstats.dataset.reading.files.workbooks import WORKBOOKS, read_workbook
 from decisionstats.errors import DataError, Keyword
 
@@ -25,10 +25,10 @@ def read_cells(path: Path, form: Form) -> Cells:
     if suffix in WORKBOOKS:
         return read_workbook(path, form)
     if suffix not in PARQUET_FILES:
-        text = read_text(path, form.encoding)
+        text = read_utf8(path, form.encoding)
         if suffix in JSON_FILES or (form.names is None and JSON_START.match(text)):
-            return Cells(read_records(text, path))
-        return read_delimited(text.encode(), path, form)
+            return Cells(read_records(text.decode(), path))
+        return read_delimited(text, path.name, form)
     try:
         return Cells(pd.read_parquet(path), typed=True)
     except (pa.ArrowException, OSError) as error:

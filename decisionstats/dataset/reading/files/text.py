@@ -8,7 +8,8 @@ from decisionstats.errors import DataError, Keyword
 
 # A compressed file may expand to this many bytes, or else to this many times its size.
 SMALL_CONTENT, MOST_EXPANSION = 20_000_000, 200
-_READ_UNNAMED = ("utf-8", "windows-1252", "utf-16le", "utf-16be", "utf-32le", "utf-32be")
+_WITHOUT_MARK = ("utf-8", "windows-1252")
+_BY_MARK = ("utf-16le", "utf-16be", "utf-32le", "utf-32be")
 
 
 def suffix_of(path: Path) -> str:
@@ -17,33 +18,38 @@ def suffix_of(path: Path) -> str:
     return dot + suffix if dot else ""
 
 
-def read_text(path: Path, encoding: str | None) -> str:
-    """The text in the named encoding, or else by its byte-order mark, as UTF-8 or as Windows-1252."""
-    from bs4 import UnicodeDammit
-
+def read_utf8(path: Path, encoding: str | None) -> bytes:
+    """The text of a file in the named encoding, or else by its byte-order mark, in UTF-8 or Windows-1252."""
     raw = _expanded(path) if path.name.lower().endswith(".gz") else path.read_bytes()
-    if not raw:
-        return ""
+    # ASCII is UTF-8 already, and recoding it took an eighth of the time of reading a study.
+    text = raw if raw.isascii() and not encoding else _decoded(raw, path, encoding).encode()
+    if b"\0" in text[:10_000]:
+        raise _not_text(path, encoding)
+    return text
+
+
+def _decoded(raw: bytes, path: Path, encoding: str | None) -> str:
     if encoding:
         try:
-            return _without_nul(raw.decode(encoding).removeprefix("\ufeff"), path, encoding)
+            return raw.decode(encoding).removeprefix("\ufeff")
         except (LookupError, UnicodeError) as error:
             raise DataError(
                 f"{path.name} cannot be read with ", Keyword("encoding", encoding), f": {error}."
             ) from error
-    decoded = UnicodeDammit(raw, user_encodings=_READ_UNNAMED[:2])
-    is_known = decoded.original_encoding in _READ_UNNAMED and not decoded.contains_replacement_characters
-    return _without_nul(decoded.unicode_markup if is_known else None, path, "UTF-8 or Windows-1252")
+    from bs4 import UnicodeDammit
+
+    decoded = UnicodeDammit(raw, user_encodings=_WITHOUT_MARK)
+    if decoded.original_encoding not in _WITHOUT_MARK + _BY_MARK or decoded.contains_replacement_characters:
+        raise _not_text(path, encoding)
+    return decoded.unicode_markup or ""
 
 
-def _without_nul(text: str | None, path: Path, encoding: str) -> str:
-    if text is None or "\0" in text[:10_000]:
-        raise DataError(
-            f"{path.name} is not text in {encoding}. Name its encoding, as in ",
-            Keyword("encoding", "utf-16-le"),
-            ", or save it as CSV UTF-8, Excel, Parquet or JSON Lines.",
-        )
-    return text
+def _not_text(path: Path, encoding: str | None) -> DataError:
+    return DataError(
+        f"{path.name} is not text in {encoding or 'UTF-8 or Windows-1252'}. Name its encoding, as in ",
+        Keyword("encoding", "utf-16-le"),
+        ", or save it as CSV UTF-8, Excel, Parquet or JSON Lines.",
+    )
 
 
 def _expanded(path: Path) -> bytes:
