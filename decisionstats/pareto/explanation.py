@@ -108,7 +108,7 @@ def explain_decision(
     game = _game_up_to(arrays, place, iteration, rule)
     field, n, strict = rule.fields[place], iteration - 1, not rule.scale_free
     fits = game.fits(rule, range(n, iteration))
-    improvement, uncertainty, order = (part[0] for part in game.objectives(rule, n, fits)[0])
+    improvement, uncertainty, order = (part[0] for part in rule.objectives(game.outlook(rule, n, fits)[0]))
     labels = label_clicks(arrays, [rule], None, "Labelling")[0]
     at = 0, place, n
     distance = labels.distance[at]

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.stats import linregress
 
 from decisionstats._numerics.arrays import Bools, Floats
 from decisionstats._numerics.pareto.game import Rule, judgeable
@@ -88,9 +87,10 @@ def _line_through(history: pd.DataFrame, column: pd.Series) -> tuple[str, float,
             continue
         if np.array_equal(x, y):
             return source, 0.0, 1.0
-        line = linregress(x, y)
-        if np.abs(line.intercept + line.slope * x - y).max() <= ROUNDING * np.ptp(y):
-            return source, line.intercept, line.slope
+        centred = x - x.mean()
+        slope = centred @ y / (centred @ centred)
+        if np.abs(y.mean() + slope * centred - y).max() <= ROUNDING * np.ptp(y):
+            return source, y.mean() - slope * x.mean(), slope
     return None
 
 

@@ -34,7 +34,7 @@ VARIATIONS: dict[str, Sequence[Any]] = {
 
 @result
 class LabelSensitivity(Result):
-    """Rates under a baseline labelling and under each change of one setting."""
+    """Rates under the study's own settings, in the first row, and under each change of one setting."""
 
     table: pd.DataFrame
     by: tuple[str, ...]
@@ -43,7 +43,7 @@ class LabelSensitivity(Result):
     level: float
 
     def tidy(self) -> pd.DataFrame:
-        """`setting`, `value`, the columns of `pareto_rates`, and `agreement` with the baseline."""
+        """`setting`, `value`, the columns of `pareto_rates`, and `agreement` with the first row's labels."""
         return self.table.copy()
 
     def summary(self) -> Summary:
@@ -53,12 +53,12 @@ class LabelSensitivity(Result):
         return Summary(
             "Pareto decisions in percent, changing one setting at a time\n\n"
             f"{format_table(in_percent(self.table[shown], [*SHARES, 'agreement']))}\n\n"
-            f"Baseline: {self.settings.describe()}.\n{100 * self.level:g}% t intervals for the excess over "
-            f"{self.baseline}, over players. Agreement is the share of labels that equal the baseline's."
+            f"First row: {self.settings.describe()}.\n{100 * self.level:g}% t intervals for the excess over "
+            f"{self.baseline}, over players. Agreement is the share of labels that equal the first row's."
         )
 
     def plot(self, ax: Any = None) -> Any:
-        """Each variant's rate and baseline, beside its agreement with the baseline. `ax` takes two axes."""
+        """Each variant's rate and baseline, beside its `agreement`. `ax` takes two axes."""
         from decisionstats.plots.pareto import plot_sensitivity
 
         return plot_sensitivity(self.table, self.by, self.level, self.baseline, ax)
@@ -137,21 +137,27 @@ def label_sensitivity(
 
     rows = as_frame(ds, [*groups, "user"])
     real = observed(with_all_dims(ds)).transpose(*DIMS).to_numpy()
-    tables, first = [], None
-    for (setting, value, _), rule, labels in zip(variants, rules, labelling.labels, strict=True):
-        pareto = is_pareto(labels.distance.min(axis=-1), rule.thresholds[:, None])[real]
-        first = pareto if first is None else first
-        labelled = rows.assign(
-            pareto=pareto, pareto_cell=labels.cell[real], habit=labels.habit[real], chance=labels.chance[real]
+    labelled = [
+        rows.assign(
+            setting=place,
+            pareto=is_pareto(labels.distance.min(axis=-1), rule.thresholds[:, None])[real],
+            pareto_cell=labels.cell[real],
+            habit=labels.habit[real],
+            chance=labels.chance[real],
         )
-        table = rate_table(labelled, groups, level, baseline, agreement=pareto == first)
-        tables.append(table.assign(setting=setting, value=value)[["setting", "value", *table.columns]])
-    return LabelSensitivity(pd.concat(tables, ignore_index=True), groups, settings, baseline, level)
+        for place, (rule, labels) in enumerate(zip(rules, labelling.labels, strict=True))
+    ]
+    agreement = np.concatenate([variant["pareto"] == labelled[0]["pareto"] for variant in labelled])
+    table = rate_table(pd.concat(labelled), ("setting", *groups), level, baseline, agreement=agreement)
+    names = pd.DataFrame(
+        [variants[place][:2] for place in table.pop("setting")], columns=["setting", "value"]
+    )
+    return LabelSensitivity(names.join(table), groups, settings, baseline, level)
 
 
-def _variants(baseline: Settings, vary: Mapping[str, Sequence[Any]]) -> list[tuple[str, str, Settings]]:
-    """The baseline, then each change that differs from it, as (setting, value in words, settings)."""
-    variants = [("baseline", "", baseline)]
+def _variants(own: Settings, vary: Mapping[str, Sequence[Any]]) -> list[tuple[str, str, Settings]]:
+    """The study's own settings, then each change from them, as (setting, value in words, settings)."""
+    variants = [("baseline", "", own)]
     for setting, values in vary.items():
         require_choice("vary", setting, tuple(VARIATIONS))
         if np.isscalar(values):
@@ -161,8 +167,8 @@ def _variants(baseline: Settings, vary: Mapping[str, Sequence[Any]]) -> list[tup
         for value in values:
             rescaled = setting == "convention" and value == RESCALED
             change: dict[str, Any] = {setting: "paper" if rescaled else value}
-            settings = replace(baseline, **change)
-            if rescaled or settings.to_attrs() != baseline.to_attrs():
+            settings = replace(own, **change)
+            if rescaled or settings.to_attrs() != own.to_attrs():
                 words = ", ".join(map(str, np.ravel(value)))
                 if setting == "candidates":
                     words = settings.describe_candidates()

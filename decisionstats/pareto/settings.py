@@ -63,7 +63,7 @@ class Settings:
         return Rule(
             kernels=np.array([KERNELS.index(name) for name in self.kernel_names]),
             prior=bool(self.prior),
-            uncertainty=UNCERTAINTIES.index(self.uncertainty),
+            uncertainty=self.uncertainty,
             scale_free=self.convention == "scale_free",
             warmup=max(int(self.warmup), given_of(ds)),
             fields=search,

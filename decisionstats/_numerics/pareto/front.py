@@ -15,23 +15,12 @@ import math
 import numpy as np
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
-from decisionstats._numerics.compiled import compiled, compiler
+from decisionstats._numerics.compiled import compiled
 
 # The rows of a front.
 IMPROVEMENT, UNCERTAINTY = 0, 1
 # Among the points, the decision follows the candidates.
 CANDIDATES, DECISION = slice(-1), -1
-
-
-@compiler(fastmath={"nnan", "nsz"})
-def rescale(values: Floats) -> None:
-    """v ← (v − low) / (high − low) over the candidates, to 9 decimals so that true ties tie; 0 if flat."""
-    low = high = values[0]
-    for i in range(len(values) - 1):
-        low, high = min(low, values[i]), max(high, values[i])
-    factor = 1e9 / (high - low) if high - low >= 1e-12 else 0.0
-    for i in range(len(values)):
-        values[i] = np.rint((values[i] - low) * factor) * 1e-9
 
 
 @compiled

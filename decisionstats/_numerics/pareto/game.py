@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +10,8 @@ from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.candidates import Field
 from decisionstats._numerics.gp.fitting import THETA
 from decisionstats._numerics.gp.refitting import FitPath
-from decisionstats._numerics.pareto.front import CANDIDATES
-from decisionstats._numerics.pareto.objectives import objectives
+from decisionstats._numerics.pareto.front import judge
+from decisionstats._numerics.pareto.objectives import Objectives, Outlook
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,30 +20,18 @@ class Rule:
 
     kernels: Ints
     prior: bool
-    uncertainty: int
+    uncertainty: str
     scale_free: bool
     warmup: int
     fields: Sequence[Field]
     thresholds: Floats
 
+    def objectives(self, outlook: Outlook) -> Objectives:
+        return outlook.objectives(self.uncertainty, self.scale_free)
 
-class Objectives(NamedTuple):
-    """(decision, kernel, point) arrays for `front.judge`, over the candidates that were on offer."""
-
-    improvement: Floats
-    uncertainty: Floats
-    order: Ints
-
-    def of_kernels(self, kernels: list[int]) -> "Objectives":
-        """Only these kernels; no copy of what is shared, or if all are wanted."""
-        if kernels == list(range(self.improvement.shape[1])):
-            return self
-        improvement = self.improvement.take(kernels, axis=1)
-        if self.uncertainty.shape[1] == 1:
-            return self._replace(improvement=improvement)
-        return Objectives(
-            improvement, self.uncertainty.take(kernels, axis=1), self.order.take(kernels, axis=1)
-        )
+    def judge(self, objectives: Objectives, function: int) -> tuple[Floats, Floats, Bools]:
+        """`front.judge` at this function's threshold. The paper's convention has strict dominance."""
+        return judge(*objectives, not self.scale_free, self.thresholds[function])
 
 
 class JudgedGame:
@@ -72,18 +59,13 @@ class JudgedGame:
                 fits.append(self._paths[key].after(steps))
         return np.stack(fits, axis=1)
 
-    def objectives(self, rule: Rule, first: int, fits: Floats) -> tuple[Objectives, Bools]:
-        """The objectives from `first` clicks on, and the candidates on offer. With a reach, one step."""
+    def outlook(self, rule: Rule, first: int, fits: Floats) -> tuple[Outlook, Bools]:
+        """The outlook from `first` clicks on, and the candidates on offer. With a reach, for one step."""
         field = rule.fields[self.function]
-        x, thetas = field.to_unit_box(self.location), np.ascontiguousarray(fits[..., THETA])
+        x = field.to_unit_box(self.location)
         points, offered = field.candidates.after(x[first - 1], x[first])
-        if field.candidates.reach is not None:
-            points = np.ascontiguousarray(points[:, offered])
-        widths = np.ones_like(field.widths) if rule.scale_free else field.widths
-        improvement, uncertainty = objectives(
-            x, self.scores, first, rule.kernels, thetas, points, rule.uncertainty, widths, rule.scale_free
-        )
-        return Objectives(improvement, uncertainty, np.argsort(uncertainty[..., CANDIDATES])), offered
+        thetas = fits[..., THETA]
+        return Outlook(x, self.scores, first, rule.kernels, thetas, points[:, offered], field.widths), offered
 
 
 def judgeable(location: Floats, scores: Floats) -> Bools:

@@ -9,7 +9,6 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.gp.fitting import OBJECTIVE
-from decisionstats._numerics.pareto.front import judge
 from decisionstats._numerics.pareto.game import JudgedGame, Rule, judgeable
 from decisionstats._numerics.pareto.twin import Path, twin_choices
 from decisionstats._numerics.threads import map_threads
@@ -136,13 +135,12 @@ class Labelling:
         first: int,
         fits: Floats,
     ) -> None:
-        objectives, offered = game.objectives(shared, first, fits)
+        outlook, offered = game.outlook(shared, first, fits)
         steps = slice(first, first + len(fits))
         for member, kernels in members.items():
             rule, labels = self.rules[member], self.labels[member]
-            distance, dominated, is_pareto = judge(
-                *objectives.of_kernels(kernels), not rule.scale_free, rule.thresholds[game.function]
-            )
+            objectives = rule.objectives(outlook).of_kernels(kernels)
+            distance, dominated, is_pareto = rule.judge(objectives, game.function)
             labels.distance[at][steps], labels.dominated[at][steps] = distance, dominated
             labels.fit[at][steps] = fits[:, kernels, OBJECTIVE]
             labels.chance[at][steps] = np.count_nonzero(is_pareto, axis=1) / is_pareto.shape[1]
@@ -186,13 +184,13 @@ def _count(rule: Rule, function: int) -> int:
 
 
 def _families(rules: Sequence[Rule]) -> list[tuple[Rule, dict[int, list[int]]]]:
-    """Rules that differ only in kernels and threshold share their objectives.
+    """Rules with the same prior and candidates share their outlook.
 
     Each family is a rule with all its kernels, and by each member's place in `rules`, its own among those.
     """
     places: dict[tuple[object, ...], list[int]] = {}
     for place, rule in enumerate(rules):
-        places.setdefault((rule.prior, rule.uncertainty, rule.scale_free, id(rule.fields)), []).append(place)
+        places.setdefault((rule.prior, id(rule.fields)), []).append(place)
     families = []
     for members in places.values():
         kernels = list(dict.fromkeys(kernel for place in members for kernel in rules[place].kernels))

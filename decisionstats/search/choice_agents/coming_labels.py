@@ -4,7 +4,6 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Bools, Floats
 from decisionstats._numerics.gp.refitting import FitPath
-from decisionstats._numerics.pareto.front import judge
 from decisionstats._numerics.pareto.game import JudgedGame, Rule
 from decisionstats.choice.games import Games
 
@@ -34,7 +33,7 @@ class ComingLabels:
             clicks = locations[game, [*range(step), step - 1]]
             fits = np.stack([path.after(range(step, step + 1)) for path in paths], axis=1)
             judged = JudgedGame(clicks, self.games.scores[rows][: step + 1], function)
-            objectives, offered = judged.objectives(rule, step, fits)
-            is_pareto = judge(*objectives, not rule.scale_free, rule.thresholds[function])[2]
+            outlook, offered = judged.outlook(rule, step, fits)
+            is_pareto = rule.judge(rule.objectives(outlook), function)[2]
             labels[game, np.flatnonzero(offered)] = is_pareto[0]
         return labels
