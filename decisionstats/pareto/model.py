@@ -12,24 +12,27 @@ import pandas as pd
 import xarray as xr
 
 from decisionstats._numerics.arrays import Bools, Floats, Seed, draw_seed
-from decisionstats._numerics.gp.kernels import KERNELS
 from decisionstats.dataset.frames import as_frame, column_names
-from decisionstats.dataset.names import MADE_BY, require_columns
+from decisionstats.dataset.names import require_columns
 from decisionstats.errors import (
     DataError,
     DecisionStatsWarning,
-    FormulaError,
     Keyword,
     Note,
     require_count,
     warn,
 )
-from decisionstats.formula import Formula, model_frame, parse_formula
+from decisionstats.formula import model_frame, parse_formula
 from decisionstats.formula.frames import chosen_rows
 from decisionstats.models.baseline import BASELINE_COLUMNS, BASELINE_TERMS, RESPONSE, has_baseline
 from decisionstats.models.regression.generalized import GeneralizedFit, glm
-from decisionstats.pareto.function_effects import function_contrasts, with_contrasts
 from decisionstats.pareto.labels import require_unedited
+from decisionstats.pareto.model_terms import (
+    function_contrasts,
+    own_formula,
+    require_known_beforehand,
+    with_contrasts,
+)
 from decisionstats.pareto.placebos import WHOLE_GAMES, obstacle_to_rescoring, rescored_rows, stale_columns
 from decisionstats.results import format_number, result
 
@@ -155,8 +158,8 @@ def pareto_model(
     require_columns([response, cluster], known, "pareto_model")
     if has_twin and isinstance(data, xr.Dataset):
         require_unedited(data)
-    written = _own_formula(formula, response, known)
-    _require_known_beforehand(written, data)
+    written = own_formula(formula, response, known)
+    require_known_beforehand(written, data)
 
     added = list(BASELINE_TERMS) if has_twin else []
     needed = [cluster, *(BASELINE_COLUMNS if has_twin else ())]
@@ -254,49 +257,3 @@ def _fit_placebo(
         fit = glm(formula, columns.assign(event=rows[RESPONSE], unit=rows[cluster]), cluster="unit")
         return fit if fit.converged and fit.is_estimable.all() else None
     return None
-
-
-def _own_formula(formula: str, response: str, known: list[str]) -> Formula:
-    left, tilde, right = str(formula).partition("~")
-    if not tilde or left.strip() not in ("", "pareto", RESPONSE):
-        raise FormulaError(
-            f'pareto_model explains the Pareto label, so give only its terms, as in "~ acr_scaled"; '
-            f"not {formula!r}."
-        )
-    written = parse_formula(f"{response} ~ {right.strip()}", known)
-    if written.groups:
-        raise written.groups[0].node.error(
-            "pareto_model clusters its errors by player, so leave this term out."
-        )
-    if written.offsets:
-        raise written.variables[written.offsets[0]].error(
-            "pareto_model has its own baseline, so leave this out."
-        )
-    if not written.fixed.intercept:
-        raise written.right.error("pareto_model needs its intercept.")
-    return written
-
-
-def _require_known_beforehand(written: Formula, data: Any) -> None:
-    """Where a click landed and what it scored go with its label in score-blind players too."""
-    outcomes = {
-        "score",
-        "pareto",
-        "front_distance",
-        "dominated",
-        *(f"kernel_distance_{name}" for name in KERNELS),
-    }
-    if isinstance(data, xr.Dataset):
-        outcomes |= {
-            name for name in MADE_BY["add_movement"] if name in data and "column" not in data[name].attrs
-        }
-        outcomes |= {str(axis) for axis in np.ravel(data.coords.get("axis", []))}
-    for node in written.variables.values():
-        for name in node.columns():
-            if name in outcomes:
-                raise node.error(
-                    f"{name} describes the click itself, so it goes with the label even in players who "
-                    "ignore scores. Use what was known before it, such as previous_score."
-                )
-            if name in BASELINE_COLUMNS:
-                raise node.error(f"pareto_model adds {name} itself, so leave it out.")

@@ -34,9 +34,10 @@ def placebo_labels(location: Floats, scores: Floats, rule: Rule, surfaces: int, 
         if end > rule.warmup:
             x, real = rule.fields[function].to_unit_box(location[function, :end]), scores[function, :end]
             is_scored = ~np.isnan(real)  # the last score may be missing
-            y, centre, scale = process.standardize(real[is_scored])
-            start = fitting.prior_mode(x.shape[1])
-            thetas[function] = fitting.fit(x[is_scored], y, MATERN52, True, start)[0]
+            _, centre, scale = process.standardize(real[is_scored])
+            n, start = int(is_scored.sum()), fitting.prior_mode(x.shape[1])
+            (fit,) = fitting.fit_steps(x[is_scored], real[is_scored], n, n + 1, MATERN52, True, start)
+            thetas[function] = fit[fitting.THETA]
             drawn[:, function, :end] = centre + scale * _draw(x, thetas[function], surfaces, rng)
     labelling = Labelling(np.broadcast_to(location, (surfaces, *location.shape)), drawn, [rule], thetas)
     labelling.judge_games(1, None)
