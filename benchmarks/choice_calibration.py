@@ -1,16 +1,19 @@
-"""Coverage of population means, and false positives of `between` and `within`, in simulated studies.
+"""Coverage of population means and of players' parameters, and false positives, in simulated studies.
 
-    python -m benchmarks.choice_calibration [studies a cell] [pooling]
+    python -m benchmarks.choice_calibration [studies a cell] [word ...]
 
-Null groups are as awkward as is plausible: a quarter of the players, who differ from one another half as
-much again as the others and play half as many games.
+Only the cells whose names hold all the words are run. Null groups are as awkward as is plausible: a quarter
+of the players, who differ from one another half as much again as the others and play half as many games.
 """
 
 import sys
 import warnings
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 import decisionstats as dst
 from benchmarks import simulated_choices as simulated
@@ -19,48 +22,79 @@ TASKS = {
     "board": (simulated.ON_BOARDS, simulated.play_boards, simulated.BOARD_FORMULA, dst.GaussianProcess()),
     "bandit": (simulated.ON_BANDITS, simulated.play_bandits, simulated.BANDIT_FORMULA, dst.DeltaRule()),
 }
-GAMES = 6
 FIRST_SEED = 200  # the method was developed on lower ones
 
 
-def one_study(task, count, test, pooling, rng):
-    """A row for each term: whether its interval covers the truth, and its error in standard errors."""
+class Cell(NamedTuple):
+    players: int
+    games: int = 6
+    spread: float = 1.0  # times the usual SDs over players
+    tails: float | None = None  # the degrees of freedom of a t distribution of players
+    between: str | None = None
+    within: str | None = None
+
+
+CELLS = {
+    "20 players": Cell(20),
+    "60 players": Cell(60),
+    "20 nearly alike": Cell(20, spread=0.1),
+    "8 with two games": Cell(8, games=2),
+    "20 with long tails": Cell(20, tails=3),
+    "20 in null groups": Cell(20, between="~ group"),
+    "60 in null groups": Cell(60, between="~ group"),
+    "20 in null conditions": Cell(20, within="~ half"),
+}
+
+
+def one_study(task, cell, rng):
+    """A row for each term: how often the population's and the players' intervals miss the truth."""
     population, play, formula, learner = TASKS[task]
-    is_rare = (np.arange(count) < count // 4) & (test == "between")
-    table = play(simulated.draw_players(population, count, rng, np.where(is_rare, 1.5, 1.0)), rng, GAMES)
+    is_rare = (np.arange(cell.players) < cell.players // 4) & (cell.between is not None)
+    spread = cell.spread * np.where(is_rare, 1.5, 1.0)
+    if cell.tails:
+        spread *= np.sqrt((cell.tails - 2) / rng.chisquare(cell.tails, cell.players))
+    players = simulated.draw_players(population, cell.players, rng, spread)
+    table = play(players, rng, cell.games)
     in_rare = is_rare[table["user"].factorize()[0]]
     table = table.assign(group=np.where(in_rare, "b", "a"), half=np.where(table["function"] % 2, "b", "a"))
-    table = table[~in_rare | (table["function"] < GAMES // 2)]
-    effects = {"between": {"between": "~ group"}, "within": {"within": "~ half"}}.get(test, {})
-    fit = dst.choice_model(
-        formula,
-        simulated.read(table),
-        learner=learner,
-        score_range=(0, 100),
-        pooling=pooling,
-        workers=1,
-        **effects,
-    )
+    ds = simulated.read(table[~in_rare | (table["function"] < cell.games // 2)])
+    effects = {"between": cell.between, "within": cell.within}
+    fit = dst.choice_model(formula, ds, learner=learner, score_range=(0, 100), workers=1, **effects)
+
     truth = {name: mean for name, (mean, _) in population.items()}
     truth |= {"tau": 1 / truth["mean"], "beta": truth.get("sd", 0) / truth["mean"]}
     found = fit.tidy().query("kind in ('mean', 'difference', 'ratio')")
-    found = found[(found["effect"] != "") == bool(effects)]
+    found = found[(found["effect"] != "") == any(effects.values())]
     true = found["term"].map(truth).fillna(0)
-    misses = ~true.between(found["conf_low"], found["conf_high"])
-    error = (found["estimate"] - true) / found["std_error"]
-    return found[["parameter"]].assign(missed=misses, bias=error, warned=bool(fit.notes))
+    return found[["parameter"]].assign(
+        missed=~true.between(found["conf_low"], found["conf_high"]),
+        bias=(found["estimate"] - true) / found["std_error"],
+        players=found["parameter"].map(players_missed(fit, players)),
+        warned=bool(fit.notes),
+    )
 
 
-def main(studies=200, pooling="partial"):
+def players_missed(fit, players):
+    """By parameter, the share of the intervals of `by_user` that miss the player's true value."""
+    found, missed = fit.by_user(level=0.95), {}
+    for term, values in players.iloc[found["user"].factorize()[0]].items():
+        transform, _, name = term.removesuffix(")").partition("(")
+        back = {"log": np.exp, "logit": special.expit}.get(transform)
+        name, true = (name, back(values.to_numpy())) if back else (term, values.to_numpy())
+        missed[name] = np.mean((true < found[f"{name}_low"]) | (true > found[f"{name}_high"]))
+    return missed
+
+
+def main(studies=200, *words):
     warnings.simplefilter("ignore", dst.DecisionStatsWarning)
-    for task in TASKS:
-        for count, test in ((20, "means"), (60, "means"), (20, "between"), (60, "between"), (20, "within")):
-            rngs = map(np.random.default_rng, FIRST_SEED + np.arange(int(studies)))
-            found = pd.concat([one_study(task, count, test, pooling, rng) for rng in rngs])
-            each = found.groupby("parameter", sort=False).mean()
-            detail = ", ".join(f"{name} {row.missed:.1%} ({row.bias:+.2f})" for name, row in each.iterrows())
-            overall = f"missed {found['missed'].mean():.1%}; warned {found['warned'].mean():.1%}"
-            print(f"{task}, {count}, {test}: {overall}; {detail}", flush=True)
+    for task, (name, cell) in product(TASKS, CELLS.items()):
+        if not all(word in f"{task}, {name}" for word in words):
+            continue
+        rngs = map(np.random.default_rng, FIRST_SEED + np.arange(int(studies)))
+        found = pd.concat([one_study(task, cell, rng) for rng in rngs])
+        each = found.groupby("parameter", sort=False).mean()
+        each.loc["all"] = found.drop(columns="parameter").mean()
+        print(f"{task}, {name}\n{each.T.round(3).to_string()}", flush=True)
 
 
 if __name__ == "__main__":

@@ -104,6 +104,12 @@ class PopulationMeans:
         margin, statistic = t_margin(error, df, level), estimate / error if error else math.nan
         return _row(estimate, error, statistic, df, estimate - margin, estimate + margin)
 
+    def margins(self, cells: Floats, level: float) -> Floats:
+        """(cell, parameter): half the width of each interval on the unbounded scale."""
+        distinct, which = np.unique(cells, axis=0, return_inverse=True)
+        found = [[self.linear(cell, name, level) for name in self.study.space.free] for cell in distinct]
+        return np.array([[own["conf_high"] - own["estimate"] for own in row] for row in found])[which.ravel()]
+
     def natural(self, cell: Floats, name: str, level: float) -> dict[str, float]:
         """The median player's parameter or ratio, in its own unit."""
         if name in self.ratios:

@@ -140,14 +140,15 @@ class ChoiceFit(Result):
         """Each player's parameters in their own units, with `beta` and `tau`, in each `within` condition.
 
         Partial pooling shrinks them toward the population, so test groups by `between`, not on this table.
-        With a `level`, each fitted parameter also has `<name>_low` and `<name>_high`.
+        With a `level`, each fitted parameter also has `<name>_low` and `<name>_high`. They allow for the
+        population's own uncertainty, and with complete pooling they are those of `by_group`.
         """
         study, space = self.study, self.study.space
         table = study.game_rows[study.effect_columns].reset_index(drop=True)
         table.insert(0, "user", study.games.users[study.games.player_of])
         table = table.drop_duplicates()
         player, z = study.games.player_of[table.index], study.by_game[table.index]
-        shape = (z.shape[1], len(space.free))
+        rows, shape = study.game_rows.iloc[table.index], (z.shape[1], len(space.free))
         standard = np.einsum("nq,nqp->np", z, self.estimates.players[player].reshape(len(z), *shape))
         values = space.values(standard)
         columns = {name: values[name] for name in (*space.free, *study.shown)}
@@ -155,8 +156,12 @@ class ChoiceFit(Result):
             columns |= {name: values.get(RATIOS[name] or "", 1) / values["mean"] for name in ratios_of(study)}
         if level is not None:
             require_level(level)
-            covariances = self.estimates.player_covariances[player].reshape(len(z), *shape, *shape)
-            margin = t_margin(np.sqrt(np.einsum("nq,nr,nqprp->np", z, z, covariances)), np.inf, level)
+            if self.pooling == "complete":
+                cells = np.einsum("na,nq->naq", study.between.plain(rows), study.within.plain(rows))
+                margin = self._means.margins(cells, level) / space.sds
+            else:
+                covariances = self.estimates.player_covariances[player].reshape(len(z), *shape, *shape)
+                margin = t_margin(np.sqrt(np.einsum("nq,nr,nqprp->np", z, z, covariances)), np.inf, level)
             low, high = space.values(standard - margin), space.values(standard + margin)
             for name in space.free:
                 columns |= {f"{name}_low": low[name], f"{name}_high": high[name]}

@@ -115,12 +115,16 @@ def solve(players: Quadratics, x: Floats, normal: Normal, given: Floats | None =
     return Solution(coefficients, uncertainty, means, spreads, scores, weights)
 
 
+def of_means(uncertainty: Floats, x: Floats) -> Floats:
+    """Each player's Var(μᵢ), from the covariance of the flattened B."""
+    columns, size = x.shape[1], len(uncertainty) // x.shape[1]
+    blocks = uncertainty.reshape(columns, size, columns, size).transpose(0, 2, 1, 3)
+    return (_outer(x).reshape(len(x), -1) @ blocks.reshape(columns**2, -1)).reshape(-1, size, size)
+
+
 def restricted_weights(found: Solution, x: Floats) -> Floats:
     """Pᵢ = Wᵢ − Wᵢ Var(μᵢ) Wᵢ: what a player says about the spread, once the means are estimated."""
-    columns, size = found.coefficients.shape
-    blocks = found.uncertainty.reshape(columns, size, columns, size).transpose(0, 2, 1, 3)
-    of_means = (_outer(x).reshape(len(x), -1) @ blocks.reshape(columns**2, -1)).reshape(-1, size, size)
-    return found.weights - found.weights @ of_means @ found.weights
+    return found.weights - found.weights @ of_means(found.uncertainty, x) @ found.weights
 
 
 def learn_population(

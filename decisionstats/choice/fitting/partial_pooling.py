@@ -7,7 +7,8 @@ import numpy as np
 from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.choice import population
 from decisionstats._numerics.choice.moments import corrected, fewest_pairs, pair_count, posterior_moments
-from decisionstats._numerics.choice.newton import Peaks, positive_inverse
+from decisionstats._numerics.choice.newton import Peaks
+from decisionstats._numerics.choice.player_errors import player_errors
 from decisionstats._numerics.choice.population import Normal
 from decisionstats._numerics.choice.widening import error_from_widening, learn_widening
 from decisionstats.choice.fitting import peaks
@@ -111,14 +112,15 @@ class PartialPooling(Fitter):
         tries, (normal,) = self._alternate(ALL_DATA, self._by_batch(seeds), [weak], FIRST_ROUNDS)
         normal, solution, spread_error, settled = self._smooth(self._highest(tries, 1).take(0), normal)
         found = self._highest(self._climb_under(tries, ALL_DATA, [normal], EXACT), 1).take(0)
-        precision = np.linalg.inv(normal.covariance)
+        bread = solution.uncertainty
+        of_coefficients = bread + bread @ spread_error @ bread
         return PooledEstimates(
             coefficients=normal.coefficients,
             spread=normal.covariance,
             players=found.parameters,
-            player_covariances=positive_inverse(found.information + precision),
+            player_covariances=player_errors(found.parameters, solution, self.x, normal, of_coefficients),
             scores=solution.scores,
-            bread=solution.uncertainty,
+            bread=bread,
             prior_weight=1.0,
             spread_error=spread_error,
             converged=found.converged,
