@@ -135,8 +135,7 @@ def _values(batch: Batch, space: Space, players: Floats) -> dict[str, Floats]:
 
 def _losses(batch: Batch, players: Floats, space: Space) -> Floats:
     scorer, values = batch.scorer(), _values(batch, space, players)
-    scores = scorer.score(np.arange(len(batch.within)), values, [values], derivatives=False)
-    return np.array([-scores.loglik, np.log(scorer.layout.offered.sum(axis=1))])
+    return np.array([-scorer.softmax(values).loglik, np.log(scorer.layout.offered.sum(axis=1))])
 
 
 def decision_losses(batches: list[Batch], space: Space, players: Floats, workers: Workers) -> Floats:

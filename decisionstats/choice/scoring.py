@@ -1,7 +1,7 @@
 """A choice rule, and the one piece of code that turns it and its parameters into probabilities."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,15 +9,12 @@ import numpy as np
 from scipy import special
 
 from decisionstats._numerics.arrays import Floats, Ints
-from decisionstats._numerics.choice.logit import Scores, nudges, score_games
-from decisionstats.choice.games import Games, ScoreRange, run_starts
+from decisionstats._numerics.choice.logit import Scores, Softmax, nudges, score_games, softmax_of
+from decisionstats.choice.games import Games, ScoreRange
 from decisionstats.choice.layout import Layout, lay_out
 from decisionstats.choice.learners import Learner, Values
 from decisionstats.choice.parameters import LAPSE, Parameter, Space, weight
 from decisionstats.choice.terms import ChoiceTerms
-
-# The options whose beliefs are held at a time: they stay in the processor's cache.
-CHUNK = 40_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +32,10 @@ class ChoiceRule:
 
 
 class Prediction(NamedTuple):
-    """(decision, option) arrays, and each decision's ln P(choice). Options not offered have probability 0."""
+    """(decision, option) arrays. Options not offered have probability 0."""
 
     utility: Floats
     probability: Floats
-    loglik: Floats
 
 
 class Scorer:
@@ -56,36 +52,37 @@ class Scorer:
 
     def predict(self, values: Values) -> Prediction:
         """For every game."""
-        offered = self.layout.offered
-        sizes = np.diff(self.decisions.first)
-        scores = self.score(np.arange(len(sizes)), values, [values], derivatives=False)
-        lapse = np.repeat(values["lapse"], sizes)[:, None]
+        offered, found = self.layout.offered, self.softmax(values)
+        lapse = np.repeat(values["lapse"], np.diff(self.decisions.first))[:, None]
         at_random = offered / offered.sum(axis=1, keepdims=True)
-        probability = (1 - lapse) * scores.softmax.reshape(offered.shape) + lapse * at_random
-        return Prediction(scores.utility.reshape(offered.shape), probability, scores.loglik)
+        probability = (1 - lapse) * found.p.reshape(offered.shape) + lapse * at_random
+        return Prediction(found.utility.reshape(offered.shape), probability)
+
+    def softmax(self, values: Values) -> Softmax:
+        """For every game."""
+        believe = self._believer(np.arange(len(values["lapse"])), [values])
+        return softmax_of(self.decisions, self._weights(values), values["lapse"], believe)
 
     def score(
-        self, games: Ints, values: Values, tried: Sequence[Values], nudged: int = 0, derivatives: bool = True
+        self, games: Ints, tried: Sequence[Values], nudged: int = 0, derivatives: bool = True
     ) -> Scores:
-        """`tried` holds the learner's values at each of the nudges of `nudged` parameters."""
-        beliefs = np.empty((0, 0, 0))
-        if self.rule.learner is not None:
-            beliefs = believed(self.rule.learner, self.layout, games, tried, self._beliefs)
-        weights = np.column_stack([values[name] for name in self._names])
-        return score_games(self.decisions, games, weights, values["lapse"], beliefs, nudged, derivatives)
+        """`tried` holds the values at each of the `nudges` of `nudged` parameters, the first as they are."""
+        weights, believe = self._weights(tried[0]), self._believer(games, tried)
+        return score_games(self.decisions, games, weights, tried[0]["lapse"], believe, nudged, derivatives)
 
-    def logliks(self, games: Ints, values: Values) -> Floats:
-        """One for each of these games."""
-        return np.concatenate([loglik for loglik, _ in self._in_chunks(games, [values], 0, False)])
+    def _weights(self, values: Values) -> Floats:
+        return np.column_stack([values[name] for name in self._names])
 
-    def _in_chunks(
-        self, games: Ints, tried: Sequence[Values], nudged: int, derivatives: bool
-    ) -> Iterator[tuple[Floats, Scores]]:
-        counts = self.decisions.first[games + 1] - self.decisions.first[games]
-        for part in _chunks(counts * self.decisions.options):
-            own = [{name: column[part] for name, column in values.items()} for values in tried]
-            scores = self.score(games[part], own[0], own, nudged, derivatives)
-            yield np.add.reduceat(scores.loglik, np.cumsum(counts[part]) - counts[part]), scores
+    def _believer(self, games: Ints, tried: Sequence[Values]) -> Callable[[slice], Floats] | None:
+        if (learner := self.rule.learner) is None:
+            return None
+        learnt = [name for name in tried[0] if name not in (*self._names, "lapse")]
+
+        def believe(part: slice) -> Floats:
+            own = [{name: values[name][part] for name in learnt} for values in tried]
+            return believed(learner, self.layout, games[part], own, self._beliefs)
+
+        return believe
 
     def derivatives(
         self, games: Ints, space: Space, standard: Floats, weights_only: bool = False
@@ -104,19 +101,11 @@ class Scorer:
             for nudged, step in zip(tried, own_steps, strict=True):
                 nudged[name] = space.free[name].natural(unbounded + step)
 
-        chunks = self._in_chunks(games, tried, len(learnt), True)
-        parts = [(loglik, scores.gradient, scores.information) for loglik, scores in chunks]
-        loglik, gradient, information = (np.concatenate(part) for part in zip(*parts, strict=True))
-
+        loglik, gradient, information = self.score(games, tried, len(learnt))
         scored = [*self._names, *learnt] if weights_only else [*self._names, *learnt, "lapse"]
         at = np.array([scored.index(name) if name in scored else 0 for name in free], dtype=np.int64)
         sds = np.where([name in scored for name in free], space.sds, 0)
         return loglik, gradient[:, at] * sds, information[:, at[:, None], at] * np.outer(sds, sds)
-
-
-def _chunks(sizes: Ints) -> Iterator[slice]:
-    starts = run_starts((np.cumsum(sizes) - sizes) // CHUNK)
-    return map(slice, starts[:-1], starts[1:])
 
 
 def spans(first: Ints, which: Ints) -> tuple[Ints, Ints]:

@@ -252,7 +252,7 @@ def _spread(batch: Batch, values: dict[str, float]) -> tuple[Floats, Floats]:
     """Σ over decisions of the terms' covariance among options, and each term's size to judge rounding by."""
     scorer, count = batch.scorer(), len(batch.within)
     each = {name: np.full(count, value) for name, value in values.items()}
-    information = scorer.score(np.arange(count), each, [each]).information.sum(axis=0)
+    information = scorer.score(np.arange(count), [each]).information.sum(axis=0)
     squares = np.append(np.einsum("ij,ij->i", scorer.decisions.columns, scorer.decisions.columns), 1.0)
     return information[:-1, :-1], squares[scorer.decisions.column_of]
 

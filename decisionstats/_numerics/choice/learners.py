@@ -5,6 +5,7 @@ those games' decisions end to end.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,18 @@ from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.choice.plays import PlayedGames
 from decisionstats._numerics.compiled import fused
 from decisionstats._numerics.gp.kernels import TINY, correlate
+
+
+class _Process(NamedTuple):
+    """Room for one game's process. The last four have a value a site."""
+
+    sites: Floats  # (axis, site)
+    site_of: Ints  # (click,)
+    rows: Floats  # (click, site)
+    of_scores: Floats
+    of_ones: Floats
+    variance: Floats
+    squares: Floats
 
 
 @fused
@@ -32,7 +45,6 @@ def _place_sites(points: Floats, clicks: Floats, cells: Ints, sites: Floats, sit
     return count
 
 
-@fused
 def gaussian_process(
     plays: PlayedGames,
     games: Ints,
@@ -43,6 +55,26 @@ def gaussian_process(
     mean: Floats,
     sd: Floats,
 ) -> None:
+    """A process with mean 0 and variance 1."""
+    _, axes, m = plays.points.shape
+    longest = (plays.first_click[games + 1] - plays.first_click[games]).max()
+    sites, rows = np.empty((axes, m + longest)), np.empty((longest, m + longest))
+    process = _Process(sites, np.empty(longest, np.int64), rows, *np.empty((4, m + longest)))
+    _update_process(plays, games, kernel, length_scale, noise, power, process, mean, sd)
+
+
+@fused
+def _update_process(
+    plays: PlayedGames,
+    games: Ints,
+    kernel: int,
+    length_scale: Floats,
+    noise: Floats,
+    power: Floats,
+    process: _Process,
+    mean: Floats,
+    sd: Floats,
+) -> None:
     """One click c at a time, with s = √(σ²[c] + noise) and the rows b₁, … of the earlier clicks:
 
         b = (k(c, ·) − Σ bⱼ[c] bⱼ) / s,   μ += b (y − μ[c]) / s,   σ² −= b².
@@ -50,12 +82,7 @@ def gaussian_process(
     μ is linear in the scores, so a second μ for scores of 1 lets their shift change at no cost.
     """
     _, axes, m = plays.points.shape
-    longest = 0
-    for game in games:
-        longest = max(longest, plays.first_click[game + 1] - plays.first_click[game])
-    most = m + longest
-    sites, site_of, rows = np.empty((axes, most)), np.empty(longest, np.int64), np.empty((longest, most))
-    of_scores, of_ones, variance, squares = np.empty(most), np.empty(most), np.empty(most), np.empty(most)
+    sites, site_of, rows, of_scores, of_ones, variance, squares = process
     done = 0
     for place in range(len(games)):
         game = games[place]

@@ -6,6 +6,7 @@ Derivatives in a learner's parameters are central differences of its beliefs, so
 
 import itertools
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from decisionstats._numerics.choice.softmax import add_products, centre, softmax
 
 # The options taken at a time: their columns stay in the processor's cache.
 BLOCK = 512
+# The same for the options whose beliefs are held at a time.
+CHUNK = 40_000
 # Balances truncation, of about NUDGE², against rounding in the second differences.
 NUDGE = 1e-3
 NONE = -1
@@ -34,13 +37,28 @@ class Decisions(NamedTuple):
 
 
 class Scores(NamedTuple):
-    """Of some games, end to end. The parameters are the weights, the learner's, and logit ε."""
+    """One row a game. The parameters are the weights, the learner's, and logit ε."""
 
-    utility: Floats  # (row,)
-    softmax: Floats  # (row,)
-    loglik: Floats  # (decision,)
+    loglik: Floats
     gradient: Floats  # (game, parameter)
     information: Floats  # (game, parameter, parameter)
+
+
+class Softmax(NamedTuple):
+    """Some decisions, end to end."""
+
+    utility: Floats  # (row,)
+    p: Floats  # (row,), without the lapse
+    loglik: Floats  # (decision,), with it
+
+
+class _Block(NamedTuple):
+    """Room for the decisions that are taken at a time."""
+
+    x: Floats  # (weight or learner's parameter, row)
+    mass: Floats  # (row,)
+    ones: Floats  # (row,)
+    no_lapse: Floats  # (decision,)
 
 
 class LogitFit(NamedTuple):
@@ -64,28 +82,46 @@ def score_games(
     games: Ints,
     weights: Floats,
     lapse: Floats,
-    beliefs: Floats,
+    believe: Callable[[slice], Floats] | None = None,
     nudged: int = 0,
     derivatives: bool = True,
+    kept: Softmax | None = None,
 ) -> Scores:
-    """Score each of `games` at its own (game, term) `weights` and `lapse`.
+    """Score each of `games` at its own (game, term) `weights` and `lapse`, and fill `kept` if it is given.
 
-    `beliefs` is (nudge, belief, row of these games), at the `nudges` of `nudged` parameters.
+    For a slice of `games`, `believe` gives (nudge, belief, row) at the `nudges` of `nudged` parameters.
     """
-    count, terms = int((decisions.first[games + 1] - decisions.first[games]).sum()), weights.shape[1]
-    size = terms + nudged + 1
-    scores = Scores(
-        np.empty(count * decisions.options),
-        np.empty(count * decisions.options),
-        np.empty(count),
-        np.zeros((len(games), size)),
-        np.zeros((len(games), size, size)),
-    )
-    residuals = np.zeros((len(games), len(beliefs), terms))
-    _score(decisions, games, weights, lapse, beliefs, nudged, derivatives, scores, residuals)
+    m, terms = decisions.options, weights.shape[1]
+    at_a_time, size = max(BLOCK // m, 1), terms + nudged + 1 if derivatives else 0
+    rows = at_a_time * m
+    block = _Block(np.empty((terms + nudged, rows)), np.empty(rows), np.ones(rows), np.empty(at_a_time))
+    found = kept or Softmax(np.empty(rows), np.empty(rows), np.empty(at_a_time))
+    scores = Scores(np.zeros(len(games)), np.zeros((len(games), size)), np.zeros((len(games), size, size)))
+    residuals = np.zeros((len(games), len(nudges(nudged)) if nudged else 0, terms))
+    parts = [slice(None)]
+    if believe is not None and kept is None:
+        sizes = m * (decisions.first[games + 1] - decisions.first[games])
+        starts = np.flatnonzero(np.diff((np.cumsum(sizes) - sizes) // CHUNK, prepend=-1)).tolist()
+        parts = [slice(*ends) for ends in itertools.pairwise([*starts, len(games)])]
+    for part in parts:
+        beliefs = np.empty((0, 0, 0)) if believe is None else believe(part)
+        totals = Scores(*(total[part] for total in scores))
+        inputs = decisions, games[part], weights[part], lapse[part], beliefs, nudged, derivatives
+        _score(*inputs, block, found, kept is not None, totals, residuals[part])
+    scores.information[:] += np.tril(scores.information, -1).transpose(0, 2, 1)
     if nudged:
         _add_bending(scores.information, residuals, weights, nudged)
     return scores
+
+
+def softmax_of(
+    decisions: Decisions, weights: Floats, lapse: Floats, believe: Callable[[slice], Floats] | None = None
+) -> Softmax:
+    """Of every decision of every game."""
+    rows, games = len(decisions.offered), np.arange(len(weights))
+    found = Softmax(np.empty(rows), np.empty(rows), np.empty(len(decisions.chosen)))
+    score_games(decisions, games, weights, lapse, believe, derivatives=False, kept=found)
+    return found
 
 
 def _add_bending(information: Floats, residuals: Floats, weights: Floats, nudged: int) -> None:
@@ -113,6 +149,9 @@ def _score(
     beliefs: Floats,
     nudged: int,
     derivatives: bool,
+    block: _Block,
+    found: Softmax,
+    keep: bool,
     scores: Scores,
     residuals: Floats,
 ) -> None:
@@ -120,13 +159,12 @@ def _score(
 
     ∇ℓ = r·d,  −∇²ℓ = r·Cov(x) − r(1 − r)·ddᵀ;  for a = logit ε,
     ∂ℓ/∂a = 1 − r − ε,  −∂²ℓ/∂a² = ε(1 − ε) − r(1 − r),  −∂∇ℓ/∂a = r(1 − r)·d.
+
+    Only the lower triangle of the information is filled. With `keep`, `found` has room for all decisions.
     """
     m, terms = decisions.options, weights.shape[1]
-    slopes, at_a_time = terms + nudged, max(BLOCK // m, 1)
-    x, mass, ones = np.empty((slopes, at_a_time * m)), np.empty(at_a_time * m), np.empty(at_a_time * m)
-    no_lapse, d = np.empty(at_a_time), np.empty(slopes)
-    for row in range(len(ones)):
-        ones[row] = 1.0
+    x, mass, ones, no_lapse = block
+    slopes, at_a_time = len(x), len(no_lapse)
     done = 0
     for place in range(len(games)):
         end, lapse = decisions.first[games[place] + 1], lapses[place]
@@ -135,7 +173,8 @@ def _score(
             count = min(at_a_time, end - first)
             rows, stored, own = count * m, first * m, done * m
             chosen, offered = decisions.chosen[first : first + count], decisions.offered[stored:]
-            utility, p, loglik = scores.utility[own:], scores.softmax[own:], scores.loglik[done:]
+            at = done if keep else 0
+            utility, p, loglik = found.utility[at * m :], found.p[at * m :], found.loglik[at:]
             done += count
 
             for row in range(rows):
@@ -167,6 +206,7 @@ def _score(
                     attentive = (1 - lapse) * p[decision * m + chosen[decision]]
                     loglik[decision] = math.log(attentive + lapse / n_offered)
                     no_lapse[decision] = attentive / (attentive + lapse / n_offered)
+                scores.loglik[place] += loglik[decision]
             if not derivatives:
                 continue
 
@@ -176,12 +216,13 @@ def _score(
                 r, own_mass, own_p = no_lapse[decision], mass[decision * m :], p[decision * m :]
                 for option in range(m):
                     own_mass[option] = r * own_p[option]
+                choice = decision * m + chosen[decision]
                 for i in range(slopes):
-                    d[i] = x[i, decision * m + chosen[decision]]
-                    gradient[i] += r * d[i]
-                    information[slopes, i] += r * (1 - r) * d[i]
+                    d = x[i, choice]
+                    gradient[i] += r * d
+                    information[slopes, i] += r * (1 - r) * d
                     for j in range(i + 1):
-                        information[i, j] -= r * (1 - r) * d[i] * d[j]
+                        information[i, j] -= r * (1 - r) * d * x[j, choice]
                 gradient[slopes] += 1 - r - lapse
                 information[slopes, slopes] += lapse * (1 - lapse) - r * (1 - r)
             add_products(x, slopes, mass, rows, information)
@@ -196,9 +237,6 @@ def _score(
                     for row in range(rows):
                         total += mass[row] * column[row] * factor[row]
                     residuals[place, nudge, term] -= total
-        for i in range(slopes + 1):
-            for j in range(i):
-                information[j, i] = information[i, j]
 
 
 def fit_logit(
@@ -224,16 +262,15 @@ def fit_logit(
         column_of=np.arange(terms),
         belief_of=np.full(terms, NONE),
     )
-    game, no_lapse, no_beliefs = np.zeros(1, np.int64), np.zeros(1), np.empty((0, 0, 0))
+    game, no_lapse = np.zeros(1, np.int64), np.zeros(1)
 
     def evaluate(_: Ints, weights: Floats) -> tuple[Floats, Floats, Floats]:
-        scores = score_games(decisions, game, weights, no_lapse, no_beliefs)
-        loglik = scores.loglik.sum(keepdims=True)
-        return loglik, scores.gradient[:, :terms], scores.information[:, :terms, :terms]
+        scores = score_games(decisions, game, weights, no_lapse)
+        return scores.loglik, scores.gradient[:, :terms], scores.information[:, :terms, :terms]
 
     precision = np.eye(terms) / prior_sd**2
     peak = find_peaks(evaluate, np.asarray(start)[None], np.zeros(terms), precision, tolerance)
-    p = score_games(decisions, game, peak.parameters, no_lapse, no_beliefs, derivatives=False).softmax
+    p = softmax_of(decisions, peak.parameters, no_lapse).p
     return LogitFit(
         peak.parameters[0], p.reshape(count, options), float(peak.loglik[0]), bool(peak.converged[0])
     )

@@ -13,6 +13,9 @@ from decisionstats._numerics.arrays import Bools, Floats, Ints
 # Log-likelihoods, gradients and informations (negated Hessians) of some problems, at their parameters.
 Evaluate = Callable[[Ints, Floats], tuple[Floats, Floats, Floats]]
 
+# Which of some problems to give up, from the points they will try next and everyone's point and height.
+GiveUp = Callable[[Ints, Floats, Floats, Floats], Bools]
+
 MOST_EVALUATIONS = 200
 SHORTEST_STEP = 2.0**-20
 
@@ -65,7 +68,8 @@ def find_peaks(
     mean: Floats,
     precision: Floats,
     tolerance: float = 1e-10,
-    longest_step: Floats | float = np.inf,
+    longest_step: float = np.inf,
+    give_up: GiveUp | None = None,
 ) -> Peaks:
     """Maximise ℓᵢ(θ) − ½ (θ − μᵢ)ᵀ Λᵢ (θ − μᵢ) for each problem i, from points or from earlier peaks.
 
@@ -88,12 +92,14 @@ def find_peaks(
         is_stuck = share[active] < SHORTEST_STEP
         # So near a peak, rounding can hide the gain of every step.
         converged[active] = (promised < tolerance) | (is_stuck & (promised < 1e-4))
-        goes_on = ~converged[active] & ~is_stuck
-        active, step = active[goes_on], step[goes_on]
-        if len(active) == 0:
-            break
         overshoot = np.max(np.abs(step) / longest_step, axis=1, initial=1.0)
         trial = theta[active] + step * (share[active] / overshoot)[:, None]
+        goes_on = ~converged[active] & ~is_stuck
+        if give_up is not None:
+            goes_on &= ~give_up(active, trial, theta, height)
+        active, trial = active[goes_on], trial[goes_on]
+        if len(active) == 0:
+            break
         trial_loglik, trial_gradient, trial_information = evaluate(active, trial)
         trial_height = trial_loglik + log_prior(trial, mean[active], precision[active])
         rose = (trial_height > height[active]) & np.isfinite(trial_information).all(axis=(1, 2))

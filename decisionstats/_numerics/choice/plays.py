@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decisionstats._numerics.arrays import Floats, Ints
+from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.candidates import nearest_candidates
 from decisionstats._numerics.choice.options import COLUMNS, best_after, option_columns
 from decisionstats._numerics.compiled import as_bool, as_int, compiled
@@ -26,10 +26,16 @@ class PlayedGames(NamedTuple):
     point_set: Ints  # each decision's
 
 
-@compiled
 def earlier_scores(first_click: Ints, scores: Floats) -> tuple[Floats, Floats, Floats]:
     """The best, the mean and the SD (over n) of the game's scores before each click. With none: NaN, 0, 0."""
-    best, means, sds = np.empty(len(scores)), np.empty(len(scores)), np.empty(len(scores))
+    best, means, sds = np.empty((3, len(scores)))
+    _follow_scores(first_click, scores, best, means, sds)
+    return best, means, sds
+
+
+@compiled
+def _follow_scores(first_click: Ints, scores: Floats, best: Floats, means: Floats, sds: Floats) -> None:
+    """Welford's updates: mean += (y − mean) / n, and squares += (y − old mean)(y − new mean)."""
     for game in range(len(first_click) - 1):
         top, seen, mean, squares = math.nan, 0, 0.0, 0.0
         for click in range(first_click[game], first_click[game + 1]):
@@ -41,10 +47,8 @@ def earlier_scores(first_click: Ints, scores: Floats) -> tuple[Floats, Floats, F
                 gap = score - mean
                 mean += gap / seen
                 squares += gap * (score - mean)
-    return best, means, sds
 
 
-@compiled
 def decision_columns(plays: PlayedGames, centres: Floats, cell_widths: Floats, wanted: Ints) -> Floats:
     """The `wanted` option columns, as (column, decision, option). The other arguments have a row a game.
 
@@ -52,25 +56,46 @@ def decision_columns(plays: PlayedGames, centres: Floats, cell_widths: Floats, w
     width; elsewhere that width is 0.
     """
     m = plays.points.shape[2]
-    columns, out = np.empty((len(wanted), len(plays.earlier), m)), np.empty((len(COLUMNS), m))
+    columns = np.empty((len(wanted), len(plays.earlier), m))
+    visits = np.empty((0, 0), np.int64)
+    if cell_widths.any():
+        visits = np.empty((len(plays.points), plays.earlier.max(initial=0)), np.int64)
+    for game in np.flatnonzero(cell_widths):
+        for decision in range(*plays.first_decision[game : game + 2]):
+            point_set, earlier = plays.point_set[decision], plays.earlier[decision]
+            clicks = plays.clicks[plays.first_click[game] :][:earlier]
+            nearest, distances = nearest_candidates(plays.points[point_set], clicks)
+            visits[point_set, :earlier] = np.where(distances > cell_widths[game], -1, nearest)
+    _fill_columns(plays, centres, cell_widths > 0, visits, wanted, np.empty((len(COLUMNS), m)), columns)
+    return columns
+
+
+@compiled
+def _fill_columns(
+    plays: PlayedGames,
+    centres: Floats,
+    moves: Bools,
+    visits: Ints,
+    wanted: Ints,
+    out: Floats,
+    columns: Floats,
+) -> None:
+    """In a game whose options move, `visits` (set of points, click) stands for the clicks' cells."""
     for game in range(len(plays.first_click) - 1):
-        first, end = plays.first_click[game], plays.first_click[game + 1]
-        clicks, cells, scores = plays.clicks[first:end], plays.cells[first:end], plays.scores[first:end]
-        seen, best, centre = as_int(0), as_int(-1), centres[game : game + 1]
+        first = plays.first_click[game]
+        clicks, cells, scores = plays.clicks[first:], plays.cells[first:], plays.scores[first:]
+        seen, best, centre = as_int(0), as_int(-1), centres[game:]
         for decision in range(plays.first_decision[game], plays.first_decision[game + 1]):
-            points, earlier, known = plays.points[plays.point_set[decision]], plays.earlier[decision], seen
+            point_set, earlier, known = plays.point_set[decision], plays.earlier[decision], seen
             for click in range(seen, earlier):
                 best = best_after(scores, best, click)
             seen = earlier
-            if cell_widths[game] > 0:
-                known = as_int(0)
-                cells, distances = nearest_candidates(points, clicks[:earlier])
-                for click in range(earlier):
-                    if distances[click] > cell_widths[game]:
-                        cells[click] = -1
-            option_columns(points, clicks, cells, known, earlier, best, centre, as_bool(False), out)
+            if moves[game]:
+                known, cells = as_int(0), visits[point_set]
+            option_columns(
+                plays.points[point_set], clicks, cells, known, earlier, best, centre, as_bool(False), out
+            )
             for column in range(len(wanted)):
-                source, target = out[wanted[column]], columns[column, decision]
-                for point in range(m):
-                    target[point] = source[point]
-    return columns
+                source = wanted[column]
+                for point in range(out.shape[1]):
+                    columns[column, decision, point] = out[source, point]

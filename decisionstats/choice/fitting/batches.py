@@ -51,9 +51,19 @@ class Batch:
         return np.einsum("gq,gqp->gp", self.within[games], stacked)
 
     def derivatives(
-        self, scorer: Scorer, space: Space, players: Ints, folds: Ints, parameters: Floats, weights_only: bool
+        self,
+        scorer: Scorer,
+        space: Space,
+        players: Ints,
+        folds: Ints,
+        parameters: Floats,
+        weights_only: bool = False,
+        same: Ints | None = None,
     ) -> tuple[Floats, Floats, Floats]:
-        """Log-likelihood, gradient and information of each of `players`, without the games of its fold."""
+        """Log-likelihood, gradient and information of each of `players`, without the games of its fold.
+
+        Rows with the `same` number have equal parameters, so each of their games is scored once.
+        """
         games, owner = spans(self.games.first_game, players)
         is_used = self.folds[games] != folds[owner]
         games, owner, size = games[is_used], owner[is_used], parameters.shape[1]
@@ -61,7 +71,13 @@ class Batch:
         if len(games) == 0:
             return totals
         standard = self.in_games(games, parameters[owner])
-        loglik, gradient, information = scorer.derivatives(games, space, standard, weights_only)
+        scored = copied = np.arange(len(games))
+        if same is not None:
+            _, scored, copied = np.unique(
+                same[owner] * len(self.folds) + games, return_index=True, return_inverse=True
+            )
+        found = scorer.derivatives(games[scored], space, standard[scored], weights_only)
+        loglik, gradient, information = (part[copied] for part in found)
         if (z := self.within[games]).shape[1] > 1:
             gradient = np.einsum("gq,gp->gqp", z, gradient).reshape(len(games), size)
             information = np.einsum("gq,gr,gij->gqirj", z, z, information).reshape(len(games), size, size)

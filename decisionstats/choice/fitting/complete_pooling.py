@@ -41,10 +41,12 @@ class CompletePooling(Fitter):
 
     def _fit(self) -> PooledEstimates:
         (players, columns), size = self.x.shape, self.size
-        starts = peaks.starts(self.batches[0].rule, self.space, columns * size)
-        seeds = peaks.fit_weights(
-            lambda rows, at: self._summed(at, np.full(len(rows), NO_FOLD), True), starts
-        )
+
+        def evaluate(rows: Ints, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
+            return self._summed(coefficients, np.full(len(rows), NO_FOLD), weights_only=True)
+
+        decisions = np.array([sum(batch.games.modelled.sum() for batch in self.batches)])
+        (seeds,) = peaks.fit_starts(evaluate, self.batches[0].rule, self.space, decisions, columns * size)
         found = self._shared_peaks(ALL_DATA, seeds).take(0)
         coefficients = found.parameters.reshape(columns, size)
         bread = positive_inverse(found.information + self.prior_weight * np.eye(columns * size))

@@ -7,16 +7,19 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.choice.moments import ImportanceDraws, points_from
-from decisionstats._numerics.choice.newton import Evaluate, Peaks, find_peaks, log_prior, times, uphill
+from decisionstats._numerics.choice.newton import Evaluate, Peaks, find_peaks, log_prior
 from decisionstats.choice.fitting.batches import NO_FOLD, Batch
 from decisionstats.choice.parameters import Space
 from decisionstats.choice.scoring import ChoiceRule
 
-# In standard units, like all that follows.
-STARTS = (0.0, -1.0, 1.0)
+# In standard units, like all that follows. A second peak lies most often at a very long length-scale.
+STARTS = (0.0, -1.0, 1.0, 2.5)
 LONGEST_STEP = 1.0
-# Near enough to a peak, in log-likelihood, to tell which one it is.
-ROUGHLY = 0.1
+# Near enough to the best weights, in log-likelihood, to start from.
+ROUGHLY = 0.5
+# Two climbs whose learners' first parameters come this close are on the same hill.
+SAME_HILL = 0.15
+FAR_BELOW = 10.0  # in log-likelihood
 
 
 class Tries(NamedTuple):
@@ -37,33 +40,49 @@ class Tries(NamedTuple):
         )
 
 
-def starts(rule: ChoiceRule, space: Space, size: int) -> Floats:
-    """(start, parameter): the weak priors' means, with the learner's first parameter also below and above."""
+def _varied(rule: ChoiceRule, space: Space) -> int | None:
+    """The place of the parameter that has several starts: the learner's first."""
     learnt = [place for place, name in enumerate(space.free) if name not in (*rule.terms.names, "lapse")]
-    points = np.zeros((len(STARTS) if learnt else 1, size))
-    if learnt:
-        points[:, learnt[0]] = STARTS
-    return points
+    return learnt[0] if learnt else None
 
 
-def fit_weights(evaluate: Evaluate, start: Floats) -> Floats:
-    """Rough weights for each start, where `evaluate` has no derivatives in the other parameters.
+def fit_starts(evaluate: Evaluate, rule: ChoiceRule, space: Space, decisions: Ints, size: int) -> Floats:
+    """(problem, start, parameter): rough weights at each of `STARTS`, for problems of so many `decisions`.
 
-    With all weights at 0 a learner has no effect, so it could only drift from its start.
+    `evaluate` has derivatives in the weights alone. With all weights at 0 a learner has no effect, so its
+    parameters could only drift.
     """
-    return find_peaks(evaluate, start, start, np.eye(start.shape[1]), ROUGHLY, LONGEST_STEP).parameters
+
+    def fit_weights(problem: Ints, start: Floats) -> Floats:
+        def damped(rows: Ints, parameters: Floats) -> tuple[Floats, Floats, Floats]:
+            # Far from its peak, a rare column's curvature is so small that Newton's step overshoots
+            # many times over. Adding gradient² / n, as the outer product of scores would, prevents that.
+            loglik, gradient, information = evaluate(problem[rows], parameters)
+            damping = gradient**2 / decisions[problem[rows], None]
+            return loglik, gradient, information + damping[:, :, None] * np.eye(size)
+
+        mean = start * is_varied
+        return find_peaks(damped, start, mean, np.eye(size), ROUGHLY, LONGEST_STEP).parameters
+
+    count, varied = len(decisions), _varied(rule, space)
+    is_varied = np.arange(size) == varied
+    first = fit_weights(np.arange(count), np.zeros((count, size)))[:, None]
+    if varied is None:
+        return first
+    others = first + np.outer(STARTS[1:], is_varied)
+    fitted = fit_weights(np.arange(count).repeat(len(STARTS) - 1), others.reshape(-1, size))
+    return np.concatenate([first, fitted.reshape(others.shape)], axis=1)
 
 
 def seed(batch: Batch, space: Space) -> Floats:
     """(player, start, parameter) points from which to climb."""
-    scorer, count = batch.scorer(), len(batch.games.first_game) - 1
-    points = starts(batch.rule, space, len(space.free) * batch.within.shape[1])
-    player = np.repeat(np.arange(count), len(points))
+    scorer = batch.scorer()
 
-    def evaluate(rows: Ints, parameters: Floats) -> tuple[Floats, Floats, Floats]:
-        return batch.derivatives(scorer, space, player[rows], np.full(len(rows), NO_FOLD), parameters, True)
+    def evaluate(players: Ints, parameters: Floats) -> tuple[Floats, Floats, Floats]:
+        return batch.derivatives(scorer, space, players, np.full(len(players), NO_FOLD), parameters, True)
 
-    return fit_weights(evaluate, np.tile(points, (count, 1))).reshape(count, *points.shape)
+    decisions = np.diff(scorer.decisions.first[batch.games.first_game])
+    return fit_starts(evaluate, batch.rule, space, decisions, len(space.free) * batch.within.shape[1])
 
 
 def climb(
@@ -77,41 +96,50 @@ def climb(
 ) -> Tries:
     """The peaks under each fold's prior, from seeds or earlier peaks. `means` is (fold, player, …)."""
     scorer = batch.scorer()
-
-    def rise(fold: Ints, player: Ints, origin: Floats | Peaks, enough: float) -> Tries:
-        def evaluate(rows: Ints, parameters: Floats) -> tuple[Floats, Floats, Floats]:
-            return batch.derivatives(scorer, space, player[rows], folds[fold[rows]], parameters, False)
-
-        mean, precision = means[fold, player], precisions[fold]
-        peaks = find_peaks(evaluate, origin, mean, precision, enough, LONGEST_STEP)
-        return _distinct(Tries(fold, player, peaks), mean, precision)
-
     if not isinstance(start, Tries):
         fold, player, which = np.indices((len(folds), *start.shape[:2])).reshape(3, -1)
-        start = rise(fold, player, start[player, which], max(ROUGHLY, tolerance))
-    return rise(*start, tolerance)
+        points, same = start[player, which], player * start.shape[1] + which
+        found = batch.derivatives(scorer, space, player, folds[fold], points, same=same)
+        start = Tries(fold, player, Peaks(points, *found, np.zeros(len(points), bool)))
+    fold, player, origin = start
+
+    def evaluate(rows: Ints, parameters: Floats) -> tuple[Floats, Floats, Floats]:
+        return batch.derivatives(scorer, space, player[rows], folds[fold[rows]], parameters)
+
+    mean, precision = means[fold, player], precisions[fold]
+    rivals = _Rivals(fold * means.shape[1] + player, _varied(batch.rule, space))
+    peaks = find_peaks(evaluate, origin, mean, precision, tolerance, LONGEST_STEP, rivals.give_up)
+    order = np.lexsort((-peaks.loglik - log_prior(peaks.parameters, mean, precision), player, fold))
+    return Tries(fold, player, peaks).take(order[~rivals.gave_up[order]])
 
 
-def _distinct(tries: Tries, mean: Floats, precision: Floats) -> Tries:
-    """Sorted, and without the climbs that are heading for the same peak as a higher one."""
-    peaks = tries.peaks
-    curvature = peaks.information + precision
-    heading = peaks.parameters + uphill(peaks.gradient - times(precision, peaks.parameters - mean), curvature)
-    order = np.lexsort(
-        (-peaks.loglik - log_prior(peaks.parameters, mean, precision), tries.player, tries.fold)
-    )
-    is_new = np.ones(len(order), bool)
-    for lag in range(1, len(STARTS)):
-        higher, lower = order[:-lag], order[lag:]
-        gap = heading[higher] - heading[lower]
-        is_close = np.abs((times(curvature[higher], gap) * gap).sum(axis=1)) < 0.5
-        is_close &= np.abs(gap).max(axis=1, initial=0) < 0.25
-        is_new[lag:] &= ~(
-            is_close
-            & (tries.player[higher] == tries.player[lower])
-            & (tries.fold[higher] == tries.fold[lower])
-        )
-    return tries.take(order[is_new])
+class _Rivals:
+    """The climbs of one player in one fold, which share an `owner` and lie side by side.
+
+    Peaks differ in the `varied` parameter. So a climb that would meet a higher one within half of its next
+    step could only follow it, and is given up. So is an outer one that heads for a climb far above it.
+    """
+
+    def __init__(self, owner: Ints, varied: int | None) -> None:
+        own = np.arange(len(owner))[:, None]
+        beside = (own + np.arange(1 - len(STARTS), len(STARTS))).clip(0, len(owner) - 1)
+        self.rivals = np.where(owner[beside] == owner[own], beside, own)
+        self.varied, self.gave_up = varied, np.zeros(len(owner), bool)
+
+    def give_up(self, rows: Ints, trial: Floats, points: Floats, heights: Floats) -> Bools:
+        if self.varied is not None:
+            rivals, own, at = self.rivals[rows], rows[:, None], points[:, self.varied]
+            wins_tie = (heights[rivals] == heights[own]) & (rivals < own)
+            is_higher = (heights[rivals] > heights[own]) | wins_tie
+            halfway = (at[own] + trial[:, [self.varied]]) / 2
+            low, high = np.minimum(at[own], halfway), np.maximum(at[own], halfway)
+            is_reached = (low - SAME_HILL < at[rivals]) & (at[rivals] < high + SAME_HILL)
+            heads_in = (np.abs(at[rivals]) < np.abs(at[own])) & (
+                (halfway - at[own]) * (at[rivals] - at[own]) > 0
+            )
+            is_outdone = heads_in & (heights[rivals] > heights[own] + FAR_BELOW)
+            self.gave_up[rows] = ((is_higher & is_reached) | is_outdone).any(axis=1)
+        return self.gave_up[rows]
 
 
 def derivatives_at(
@@ -134,5 +162,5 @@ def draw(batch: Batch, means: Floats, covariances: Floats, space: Space, pairs: 
     points = points_from(seeds, means, covariances, pairs)[0]
     game, point = np.divmod(np.arange(len(games.player_of) * 2 * pairs), 2 * pairs)
     values = space.values(batch.in_games(game, points[games.player_of[game], point]))
-    logliks = batch.scorer().logliks(game, values).reshape(-1, 2 * pairs)
+    logliks = batch.scorer().score(game, [values], derivatives=False).loglik.reshape(-1, 2 * pairs)
     return ImportanceDraws(seeds, means, covariances, np.add.reduceat(logliks, games.first_game[:-1]))
