@@ -1,15 +1,14 @@
 """How long a report takes, and how often it makes a false finding.
 
 python -m benchmarks.report time [STUDY ...]    needs DECISIONSTATS_DATA
-python -m benchmarks.report pools FOLDER [N]    N studies of each kind that baseline_calibration saved there
-python -m benchmarks.report whole [N [KIND ...]]    N whole reports of each kind of score-blind player
+python -m benchmarks.report searches N          N studies of score-blind searchers
+python -m benchmarks.report bandits N           N studies of score-blind players of bandits
 """
 
 import sys
 import tempfile
 import warnings
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,14 +18,17 @@ from benchmarks.baseline_calibration import blind
 from benchmarks.blind_players import PLANNERS, PLAYERS
 from benchmarks.harness import seconds
 from decisionstats.reporting.analyses import analyses_of
-from decisionstats.reporting.analyses.behaviour import learning
-from decisionstats.reporting.analyses.rates import rates
+from decisionstats.reporting.analyses.choices import GAIN_OF_LEARNING, GAIN_OF_SCORES
+from decisionstats.reporting.analyses.rates import EXCESS, sensitivity
+from decisionstats.reporting.analyses.reward import SLOPE
 from decisionstats.reporting.claims import weigh
 from decisionstats.reporting.study import prepare
 
-STUDIES = {"candelieri_clicks": None, "cognitivemaps": "environment"}
+STUDIES = {"search_simulated": None, "candelieri_clicks": None, "cognitivemaps": "environment"}
 # Each group's players.
-DESIGNS = [(7, 7), (4, 10), (13, 13, 13), (5, 10, 24)]
+SIZES = [(7, 7), (4, 10), (4, 5, 5)]
+GAMES, TILES = 4, 8
+ABOUT_SCORES = [EXCESS.name, SLOPE.name, GAIN_OF_SCORES, GAIN_OF_LEARNING]
 
 
 def time_reports(*names):
@@ -37,26 +39,20 @@ def time_reports(*names):
             print(f"{name}: {seconds(write, repeats=1):.1f} s", flush=True)
 
 
-def false_findings(ds, sizes, rng, analyses=None):
-    """With random groups. Scores may truly rise along a blind route, so that finding is not false."""
-    ds = ds.assign(group=("user", rng.permutation(np.repeat(np.arange(len(sizes)), sizes))))
-    study = prepare(ds, ["group"], 0, 1)
-    findings = weigh([analysis.run(study).claims for analysis in analyses or analyses_of(study)])
-    topics = {one.topic for own in findings for one in own if one.is_clear and one.is_headline}
-    scores, groups = bool(topics & {"excess", "choice"}), "groups" in topics
-    return {"use of scores": scores, "groups differ": groups, "either": scores or groups}
-
-
-def from_pools(folder, count=20):
-    """The findings on scores and Pareto rates, which need no new labels."""
-    rng = np.random.default_rng(0)
-    for path in sorted(Path(folder).glob("*.nc")):
-        if path.stem in {*PLAYERS, *PLANNERS, "real paths"}:
-            pool = dst.load(path)
-            for number in range(int(count)):
-                sizes = DESIGNS[number % len(DESIGNS)]
-                ds = pool.isel(user=rng.choice(pool.sizes["user"], sum(sizes), replace=False))
-                yield {"kind": path.stem, **false_findings(ds, sizes, rng, [learning, rates])}
+def false_findings(ds, sizes, move_alike=True):
+    """Scores may truly rise along a blind route, and groups that move differently truly differ in that."""
+    study = prepare(ds.assign(group=("user", np.repeat(np.arange(len(sizes)), sizes))), ["group"], 0, 1)
+    claims = [analysis.run(study).claims for analysis in analyses_of(study) if analysis is not sensitivity]
+    found = {"use of scores": False, "groups differ": False, "exploratory": False}
+    for one in (one for own in weigh(claims) for one in own if one.is_clear):
+        is_true = one.topic == "learning" or (
+            one.topic == "groups" and not move_alike and not any(name in one.lead for name in ABOUT_SCORES)
+        )
+        if not is_true:
+            opening = "groups differ" if one.topic == "groups" else "use of scores"
+            found[opening if one.is_headline else "exploratory"] = True
+            print(f"  {one.lead}: {one.detail}", flush=True)
+    return found
 
 
 def blind_bandit(rng, users):
@@ -74,16 +70,38 @@ def blind_bandit(rng, users):
     return dst.read_decisions(table, choice="arm", iteration=None)
 
 
-def whole_reports(count=1, *kinds):
-    """Every finding, on 14 players with four games each."""
-    rng, players = np.random.default_rng(0), PLAYERS | PLANNERS
-    for kind in kinds or ["bandit", *players]:
-        for number in range(int(count)):
-            if kind == "bandit":
-                ds = blind_bandit(rng, 14)
-            else:
-                ds = blind(players[kind], rng, 14).isel(function=rng.permutation(10)[:4])
-            yield {"kind": kind, **false_findings(ds, DESIGNS[number % 2], rng)}
+def bandits(count):
+    rng = np.random.default_rng(0)
+    for number in range(count):
+        sizes = SIZES[number % len(SIZES)]
+        yield {"design": "bandit", **false_findings(blind_bandit(rng, sum(sizes)), sizes)}
+
+
+def blind_search(rng, kinds, sizes, on_board):
+    """A group of each kind of player, on a few of the test functions."""
+
+    def paths(rng, games):
+        each = games // sum(sizes)
+        x = np.concatenate(
+            [(PLAYERS | PLANNERS)[kind](rng, each * size) for kind, size in zip(kinds, sizes, strict=True)]
+        )
+        return (np.minimum(np.floor(TILES * x), TILES - 1) + 0.5) / TILES if on_board else x
+
+    return blind(paths, rng, sum(sizes)).isel(function=rng.permutation(10)[:GAMES])
+
+
+def searches(count):
+    """Every kind on two axes in turn: on a field or a board, with groups of that kind or beside others."""
+    kinds = [kind for kind in PLAYERS | PLANNERS if "ax" not in kind]
+    for number in range(count):
+        rng, sizes = np.random.default_rng(number), SIZES[number % len(SIZES)]
+        on_board, move_alike = number % 2 == 1, number % 4 < 2
+        own = kinds[number // 4 % len(kinds)]
+        others = [own if move_alike else str(rng.choice(kinds)) for _ in sizes[1:]]
+        design = f"{'board' if on_board else 'field'}, groups move {'alike' if move_alike else 'differently'}"
+        print(f"{number + 1}. {design}: {[own, *others]}", flush=True)
+        ds = blind_search(rng, [own, *others], sizes, on_board)
+        yield {"design": design, **false_findings(ds, sizes, move_alike)}
 
 
 if __name__ == "__main__":
@@ -92,5 +110,5 @@ if __name__ == "__main__":
     if job == "time":
         time_reports(*arguments)
     else:
-        found = pd.DataFrame({"pools": from_pools, "whole": whole_reports}[job](*arguments))
-        print(found.groupby("kind").sum(), f"\nOf {len(found)} studies:", found.iloc[:, 1:].sum(), sep="\n")
+        designs = pd.DataFrame({"searches": searches, "bandits": bandits}[job](int(arguments[0])))
+        print(designs.assign(studies=1).groupby("design").sum().to_string())

@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from decisionstats.choice import DeltaRule, GaussianProcess, choice_model, compare_models
@@ -26,6 +27,8 @@ MOST_BIASED_OPTIONS = 8
 GAIN_ERROR = 0.01
 FIT = Measure("pseudo-R²", 3)
 GAIN = Measure("gain", 3, unit=" in pseudo-R²", margin=GAIN_ERROR)
+GAIN_OF_SCORES = "what the scores add to a model of choices"
+GAIN_OF_LEARNING = "the gain from the learning model"
 
 
 class Tier(NamedTuple):
@@ -115,23 +118,31 @@ def choice_tiers(study: Study, part: Part) -> None:
 
 
 def _claim(study: Study, earlier: str, later: str, gain: pd.Series) -> Claim:
+    claim = Claim(
+        "choice",
+        f"A model of {later} predicts choices better than one of {earlier}",
+        f"A model of {later} is not clearly better than one of {earlier}",
+        f"the gain is {GAIN.size(gain)}",
+        GAIN.p_value_of_gain(gain),
+    )
+    return _borne_out(study, [claim], f"The gain of a model of {later}")[0]
+
+
+def _borne_out(study: Study, claims: list[Claim], subject: str) -> list[Claim]:
     """A planned sweep gains up to 0.16 from a learner, whose beliefs also tell where the earlier clicks lie.
 
     The twin knows such routines. So in a search, a gain is a finding only if the Pareto rate bears it out.
     """
-    better, p_value = (
-        f"A model of {later} predicts choices better than one of {earlier}",
-        GAIN.p_value_of_gain(gain),
-    )
-    unclear = f"A model of {later} is not clearly better than one of {earlier}"
-    if study.kind == "search":
-        from decisionstats.reporting.analyses.rates import excess_p_value
+    if study.kind != "search":
+        return claims
+    from decisionstats.reporting.analyses.rates import excess_p_value
 
-        confirmation = excess_p_value(study)
-        if p_value < min(confirmation, UNCORRECTED_ALPHA):
-            unclear = f"The gain of a model of {later} may come from the paths' shape alone, not the scores"
-        p_value = max(p_value, confirmation)
-    return Claim("choice", better, unclear, f"the gain is {GAIN.size(gain)}", p_value)
+    confirmation, p_values = excess_p_value(study), np.array([claim.p_value for claim in claims], float)
+    if (p_values < min(confirmation, UNCORRECTED_ALPHA)).any():
+        doubt = f"{subject} may come from the paths' shape alone, not the scores"
+        claims = [claim._replace(unclear=doubt, by="") for claim in claims]
+    raised = np.maximum(p_values, confirmation).tolist()
+    return [claim._replace(p_value=p_value) for claim, p_value in zip(claims, raised, strict=True)]
 
 
 def _compare_groups(study: Study, part: Part, losses: list[pd.DataFrame]) -> None:
@@ -147,9 +158,12 @@ def _compare_groups(study: Study, part: Part, losses: list[pd.DataFrame]) -> Non
         )
         blind, simple, learning = (1 - own["loss"] / own["random_loss"] for own in sums)
         for name, gain, is_headline in [
-            ("what the scores add to a model of choices", learning - blind, True),
-            ("the gain from the learning model", learning - simple, False),
+            (GAIN_OF_SCORES, learning - blind, True),
+            (GAIN_OF_LEARNING, learning - simple, False),
         ]:
+            first = len(part.claims)
             compare(part, gain.reset_index(name="value"), grouping, replace(GAIN, name=name), is_headline)
+            subject = f"The difference by {grouping.name} in {name}"
+            part.claims[first:] = _borne_out(study, part.claims[first:], subject)
     if study.groupings:
         part.text("What the scores add is the gain of model 3 over model 1.")
