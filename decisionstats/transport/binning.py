@@ -20,7 +20,7 @@ from decisionstats.transport.counts import (
     TABLE_COLUMNS,
     as_histograms,
     centers_of,
-    labelled_counts,
+    checked_items,
     rising_numbers,
 )
 from decisionstats.transport.results import Histograms, Sources, UnitMeans
@@ -28,6 +28,7 @@ from decisionstats.transport.results import Histograms, Sources, UnitMeans
 MAX_CELLS = 50_000_000
 EXCESS = "excess"
 EXCESS_BIN = 0.1
+COUNTED_AS: dict[tuple[str, ...], str] = {("user",): "players", ("function",): "functions"}
 # A variable that stays under this is no share, whatever its sign: it has a small unit.
 LEAST_SHARE = 1e-6
 
@@ -121,25 +122,22 @@ def histograms(
     shape = (len(items), len(edges) - 1)
     cells = row_items[firsts] * shape[1] + positions
     counts = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
-    labelled = labelled_counts(counts, items, centers_of(edges))
+    levels = {}
     if len(of) > 1:
         examples = table.iloc[np.unique(item_codes, return_index=True)[1]]
-        dim = labelled.dims[0]
-        levels = {spare_name(name, TABLE_COLUMNS): (dim, examples[name].to_numpy()) for name in of}
-        labelled = labelled.assign_coords(levels)
+        levels = {spare_name(name, TABLE_COLUMNS): examples[name].to_numpy() for name in of}
+    quantity = "excess Pareto share" if is_excess else f"mean {variable}"
     resampled = "user" if "user" in over else over[0]
-    nouns: dict[tuple[str, ...], str] = {("user",): "players", ("function",): "functions"}
     return Histograms(
-        labelled,
-        edges,
-        "excess Pareto share"
-        if is_excess
-        else "Pareto share"
-        if variable == "pareto"
-        else f"mean {variable}",
-        nouns.get(tuple(over), "count"),
-        Sources(resampled, pd.factorize(rows[resampled].iloc[firsts], sort=True)[0], cells),
-        _unit_means(values, row_items, rows[unit]) if unit else None,
+        values=counts,
+        items=checked_items(counts, items),
+        centers=centers_of(edges),
+        edges=edges,
+        quantity="Pareto share" if variable == "pareto" else quantity,
+        counted_as=COUNTED_AS.get(tuple(over), "count"),
+        sources=Sources(resampled, pd.factorize(rows[resampled].iloc[firsts], sort=True)[0], cells),
+        unit_means=_unit_means(values, row_items, rows[unit]) if unit else None,
+        levels=levels,
     )
 
 

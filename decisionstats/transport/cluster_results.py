@@ -1,6 +1,5 @@
 """Clusters of histograms, as a result."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -9,22 +8,11 @@ import pandas as pd
 
 from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.background import interruptible
+from decisionstats._numerics.transport.silhouette import silhouettes
 from decisionstats._numerics.transport.wasserstein import cumulative_shares, pairwise_distances
 from decisionstats.errors import DataError, require_choice
 from decisionstats.results import Result, Summary, counted, format_number, format_p, format_table, result
 from decisionstats.transport.results import Barycenter, Histograms, barycenter_of, first_rows
-
-
-def silhouettes(distances: Floats, labels: Ints) -> Floats:
-    """An item alone in its cluster scores 0. With one cluster there is no other, and all are NaN."""
-    from sklearn import config_context
-    from sklearn.metrics import silhouette_samples
-
-    count = len(np.unique(labels))
-    if count in (1, len(labels)):
-        return np.full(len(labels), np.nan if count == 1 else 0.0)
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        return silhouette_samples(distances, labels, metric="precomputed")
 
 
 @result
@@ -75,17 +63,16 @@ class WassersteinClusters(Result):
     @cached_property
     def barycenters(self) -> dict[int, Barycenter]:
         """Each cluster's barycentre."""
-        found, centers = replace(self.histograms, sources=None, unit_means=None), {}
-        for number in range(1, self.k + 1):
-            counts = found.counts[self.numbers == number]
-            centers[number] = barycenter_of(replace(found, counts=counts), np.ones(len(counts)), self.p)
-        return centers
+        clusters = {number: self.histograms.select(self.numbers == number) for number in range(1, self.k + 1)}
+        return {
+            number: barycenter_of(own, np.ones(len(own.items)), self.p) for number, own in clusters.items()
+        }
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """What `tidy` copies."""
         found, scores = self.histograms, np.full(len(self.numbers), np.nan)
-        cdfs = cumulative_shares(np.asarray(found)[self.scored])
+        cdfs = cumulative_shares(found.values[self.scored])
         distances = interruptible(pairwise_distances, found.centers, cdfs, self.p)
         scores[self.scored] = silhouettes(distances, self.numbers[self.scored])
         columns = {"cluster": self.numbers, "distance": self.costs ** (1 / self.p), "silhouette": scores}

@@ -13,10 +13,11 @@ from decisionstats._numerics.compiled import announce_compilation
 from decisionstats._numerics.threads import map_threads
 from decisionstats._numerics.transport.kmeans import distinct_histograms, kmeans
 from decisionstats._numerics.transport.lloyd import costs_to_own_barycenters
+from decisionstats._numerics.transport.silhouette import silhouettes
 from decisionstats._numerics.transport.structure import structure_p_value
 from decisionstats._numerics.transport.wasserstein import cumulative_shares, pairwise_distances
 from decisionstats.errors import DataError, require_choice, require_count
-from decisionstats.transport.cluster_results import WassersteinClusters, silhouettes
+from decisionstats.transport.cluster_results import WassersteinClusters
 from decisionstats.transport.counts import as_histograms
 from decisionstats.transport.distances import require_pairwise
 from decisionstats.transport.results import Histograms
@@ -186,9 +187,8 @@ def _mean_silhouettes(
 def _partition(how: _Method, cdfs: Floats, tree: Floats | None, k: int, seed: int) -> tuple[Ints, Floats]:
     """Each item's cluster, numbered from 1 by rising mean, and its cost to that cluster's barycentre."""
     labels, means = how.labels(cdfs, tree, k, seed), np.diff(cdfs, prepend=0) @ how.support
-    labels = (
-        1 + np.argsort(np.argsort(np.bincount(labels, means) / np.bincount(labels), kind="stable"))[labels]
-    )
+    rising = np.argsort(np.bincount(labels, means) / np.bincount(labels), kind="stable")
+    labels = 1 + np.argsort(rising)[labels]
     return labels, costs_to_own_barycenters(how.support, cdfs, labels, how.p)
 
 

@@ -40,8 +40,8 @@ def centers_of(edges: Floats) -> Floats:
     return np.array([float(f"{center:.15g}") for center in (edges[:-1] + edges[1:]) / 2])
 
 
-def labelled_counts(counts: np.ndarray, items: pd.Index, centers: Floats) -> xr.DataArray:
-    """Counts with their items and bins, after checking that each row is a histogram."""
+def checked_items(counts: np.ndarray, items: pd.Index) -> pd.Index:
+    """The labels of the rows, after checking that each row is a histogram."""
     if items.name in TABLE_COLUMNS:
         items = items.rename("item")  # the tables have a column of that name
     if items.has_duplicates:
@@ -54,7 +54,7 @@ def labelled_counts(counts: np.ndarray, items: pd.Index, centers: Floats) -> xr.
         if is_bad.any():
             others = f" The same holds for {is_bad.sum() - 1:,} more." if is_bad.sum() > 1 else ""
             raise DataError(f"The histogram of {items.name} {items[is_bad].tolist()[0]!r} {problem}.{others}")
-    return xr.DataArray(counts, [(items.name, items), ("bin", centers)], name="count")
+    return items
 
 
 def as_histograms(given: Any, bins: Any = None) -> Histograms:
@@ -75,7 +75,7 @@ def as_histograms(given: Any, bins: Any = None) -> Histograms:
         ) from None
     centers, edges = _centers_and_edges(table.columns if bins is None else bins, counts.shape[1])
     items = table.index.to_flat_index().rename(table.index.name or "item")
-    return Histograms(labelled_counts(counts, items, centers), edges)
+    return Histograms(counts, checked_items(counts, items), centers, edges)
 
 
 def _as_table(given: Any) -> pd.DataFrame:

@@ -1,12 +1,14 @@
 """Histograms and their barycentre, as results."""
 
+from dataclasses import field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from decisionstats._numerics.arrays import Floats, Ints
+from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.transport.bins import bin_positions
 from decisionstats._numerics.transport.wasserstein import barycenter, cumulative_shares
 from decisionstats.results import Result, Summary, counted, format_number, format_table, result
@@ -43,43 +45,48 @@ class Histograms(Result):
 
     Attributes
     ----------
-    counts : xarray.DataArray
-        One row an item. The coordinate `bin` holds the centres. ``numpy.asarray`` gives its values.
-    edges : numpy.ndarray
-        The edges of the bins.
+    items : pandas.Index
+        The histograms' labels.
+    centers, edges : numpy.ndarray
+        Of the bins.
     quantity, counted_as : str
         What was binned and what was counted, as the axes of the plot name them.
     """
 
-    counts: xr.DataArray
+    values: np.ndarray  # (item, bin)
+    items: pd.Index
+    centers: Floats
     edges: Floats
     quantity: str = "value"
     counted_as: str = "count"
     sources: Sources | None = None
     unit_means: UnitMeans | None = None
+    levels: dict[str, np.ndarray] = field(default_factory=dict)  # if `of` has several columns
 
-    @property
-    def items(self) -> pd.Index:
-        """The histograms' labels."""
-        return self.counts.get_index(self.counts.dims[0])
+    @cached_property
+    def counts(self) -> xr.DataArray:
+        """One row an item. The coordinate `bin` holds the centres. ``numpy.asarray`` gives its values."""
+        counts = xr.DataArray(
+            self.values, [(self.items.name, self.items), ("bin", self.centers)], name="count"
+        )
+        return counts.assign_coords({name: (self.items.name, own) for name, own in self.levels.items()})
 
-    def label_columns(self) -> dict[str, pd.Index]:
+    def label_columns(self) -> dict[str, Any]:
         """The histograms' labels as columns of a table: one for each column of `of`."""
-        dim, coords = self.counts.dims[0], self.counts.coords
-        parts = {str(name): coords[name].to_index() for name in coords if name not in (dim, "bin")}
-        return parts or {str(dim): self.items}
+        return self.levels or {str(self.items.name): self.items}
 
-    @property
-    def centers(self) -> Floats:
-        """The bins' centres."""
-        return np.array(self.counts.get_index("bin"), dtype=float)
+    def select(self, rows: Bools) -> "Histograms":
+        """These histograms alone, without the decisions that they came from."""
+        levels = {name: own[rows] for name, own in self.levels.items()}
+        values, items = self.values[rows], self.items[rows]
+        return replace(self, values=values, items=items, sources=None, unit_means=None, levels=levels)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self.counts.to_numpy(), dtype=dtype, copy=copy)
+        return np.array(self.values, dtype=dtype, copy=copy)
 
     def tidy(self) -> pd.DataFrame:
         """One row for each bin of each histogram, with its `count` and `share`."""
-        counts = self.counts.to_numpy()
+        counts = self.values
         bins = {"bin": self.centers, "bin_low": self.edges[:-1], "bin_high": self.edges[1:]}
         return pd.DataFrame(
             {
@@ -92,7 +99,7 @@ class Histograms(Result):
 
     def summary(self) -> Summary:
         """The counts, under each bin's centre."""
-        table = pd.DataFrame(self.counts.to_numpy(), self.items, [f"{center:.6g}" for center in self.centers])
+        table = pd.DataFrame(self.values, self.items, [f"{center:.6g}" for center in self.centers])
         return Summary(
             f"{counted(len(table), 'histogram')} of {self.quantity}: {self.counted_as} in "
             f"{counted(table.shape[1], 'bin')} from {self.edges[0]:.6g} to {self.edges[-1]:.6g}\n\n"

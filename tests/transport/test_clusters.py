@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.cluster.hierarchy import cut_tree, linkage
-from sklearn.metrics import adjusted_rand_score, silhouette_score
+from sklearn.metrics import adjusted_rand_score, silhouette_samples, silhouette_score
 
 import decisionstats as dst
 
@@ -178,3 +178,11 @@ def test_ctrl_c_is_answered_while_kmeans_runs(monkeypatch):
         signal.signal(signal.SIGINT, before)
     assert not finished.is_set()
     released.set()
+
+
+@pytest.mark.parametrize("k", [2, 5, 9])
+def test_each_silhouette_matches_scikit_learn_with_copies_and_lone_items(k):
+    counts = np.random.default_rng(k).integers(1, 9, (10, 4))[[*range(10), 0, 0, 1]]
+    found = dst.wasserstein_clusters(counts, k, rng=0).tidy()
+    expected = silhouette_samples(dst.wasserstein_distances(counts), found["cluster"], metric="precomputed")
+    np.testing.assert_allclose(found["silhouette"], expected, atol=1e-12)

@@ -5,6 +5,8 @@ of all pairs, so for W₂ their cost does not depend on the bins. Of many histog
 Lloyd's steps, which need no pairs, carry the best one over to all.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
@@ -26,39 +28,53 @@ MAX_STEPS = 500
 RESTART_SAMPLE = 2_000
 
 
-@compiled
-def _seed_clusters(costs: Floats, weights: Floats, uniforms: Floats) -> Ints:
-    """k-means++: each seed is drawn in proportion to weight × cost to the nearest earlier seed."""
-    count = len(costs)
-    labels, nearest = np.zeros(count, np.int64), np.full(count, 1.0)
-    for cluster in range(len(uniforms)):
-        total = 0.0
-        for item in range(count):
-            total += weights[item] * nearest[item]
-        remaining, seed = uniforms[cluster] * total, 0
-        for item in range(count):
-            if remaining >= 0 and nearest[item] > 0:
-                remaining -= weights[item] * nearest[item]
-                seed = item
-        for item in range(count):
-            # Only a seed has cost 0, so no seed is drawn twice and no cluster starts empty.
-            cost = 0.0 if item == seed else 1e-300 + costs[seed, item]
-            if cluster == 0 or cost < nearest[item]:
-                labels[item], nearest[item] = cluster, cost
-    return labels
+class _Clusters(NamedTuple):
+    """What Hartigan's moves keep up to date for each cluster, with D = W₂²."""
+
+    sizes: Ints
+    mass: Floats  # m = Σ w_j
+    scatter: Floats  # Σ_ij w_i w_j D_ij / 2m
+    summed_costs: Floats  # (cluster, item i): Σ_j w_j D_ij
 
 
 @compiled
-def _hartigan(costs: Floats, weights: Floats, labels: Ints, k: int) -> float:
+def _seed_clusters(costs: Floats, weights: Floats, uniforms: Floats, nearest: Floats, starts: Ints) -> None:
+    """k-means++: each seed is drawn in proportion to weight × cost to the nearest earlier seed.
+
+    Each row of `uniforms` fills a row of `starts` with labels. `nearest` has their shape, and starts at 1.
+    """
+    for restart in range(len(starts)):
+        labels, to_seed = starts[restart], nearest[restart]
+        for cluster in range(uniforms.shape[1]):
+            total = 0.0
+            for item in range(len(costs)):
+                total += weights[item] * to_seed[item]
+            remaining, seed = uniforms[restart, cluster] * total, 0
+            for item in range(len(costs)):
+                if remaining >= 0 and to_seed[item] > 0:
+                    remaining -= weights[item] * to_seed[item]
+                    seed = item
+            for item in range(len(costs)):
+                # Only a seed has cost 0, so no seed is drawn twice and no cluster starts empty.
+                cost = 0.0 if item == seed else 1e-300 + costs[seed, item]
+                if cluster == 0 or cost < to_seed[item]:
+                    labels[item], to_seed[item] = cluster, cost
+
+
+@compiled
+def _hartigan(costs: Floats, weights: Floats, labels: Ints, clusters: _Clusters) -> float:
     """Move single histograms while that lowers Σ w·W₂², and give that sum.
 
-    W₂ is the Euclidean distance between quantile functions. So with D = W₂², a cluster of weight m has the
-    scatter Σ_ij w_i w_j D_ij / 2m, and item i lies at d = (Σ_j w_j D_ij − scatter) / m from its barycentre.
-    Joining adds w_i·d·m/(m + w_i) to the scatter, and leaving takes w_i·d·m/(m − w_i) away.
+    W₂ is the Euclidean distance between quantile functions. So item i lies at d = (Σ_j w_j D_ij − scatter)/m
+    from a cluster's barycentre. Joining adds w_i·d·m/(m + w_i) to the scatter, and leaving takes
+    w_i·d·m/(m − w_i) away.
     """
-    count = len(costs)
-    mass, scatter, summed_costs = np.zeros(k), np.zeros(k), np.zeros((k, count))
-    sizes = np.zeros(k, np.int64)
+    sizes, mass, scatter, summed_costs = clusters
+    count, k = len(costs), len(sizes)
+    for cluster in range(k):
+        sizes[cluster], mass[cluster], scatter[cluster] = 0, 0.0, 0.0
+        for item in range(count):
+            summed_costs[cluster, item] = 0.0
     for item in range(count):
         sizes[labels[item]] += 1
         mass[labels[item]] += weights[item]
@@ -87,7 +103,10 @@ def _hartigan(costs: Floats, weights: Floats, labels: Ints, k: int) -> float:
                 moves += 1
         if moves == 0:
             break
-    return scatter.sum()
+    total = 0.0
+    for cluster in range(k):
+        total += scatter[cluster]
+    return total
 
 
 @compiled
@@ -98,41 +117,42 @@ def _add_multiple(totals: Floats, factor: float, values: Floats) -> None:
 
 
 @compiled
-def _best_by_means(costs: Floats, weights: Floats, uniforms: Floats) -> Ints:
-    """The restart with the least Σ w·W₂². Each row of `uniforms` seeds one."""
-    best, least = np.zeros(len(costs), np.int64), np.inf
-    for restart in range(len(uniforms)):
-        labels = _seed_clusters(costs, weights, uniforms[restart])
-        cost = _hartigan(costs, weights, labels, uniforms.shape[1])
+def _best_by_means(costs: Floats, weights: Floats, starts: Ints, clusters: _Clusters) -> int:
+    """Improve each row of `starts` by Hartigan's moves, and give the row with the least Σ w·W₂²."""
+    best, least = 0, np.inf
+    for restart in range(len(starts)):
+        cost = _hartigan(costs, weights, starts[restart], clusters)
         if cost < least * GAIN:
-            best, least = labels, cost
+            best, least = restart, cost
     return best
 
 
 @compiled
-def _best_by_medians(costs: Floats, items: Items, uniforms: Floats) -> Ints:
-    """The restart with the least Σ w·W₁ after Lloyd's steps. Each row of `uniforms` seeds one."""
-    restarts, k = uniforms.shape
-    best, least = np.zeros(len(costs), np.int64), np.inf
-    to_barycenters = np.empty((k, len(costs)))
-    for restart in range(restarts):
-        labels, cost = _seed_clusters(costs, items.weights, uniforms[restart]), np.inf
+def _best_by_medians(items: Items, starts: Ints, to_barycenters: Floats) -> int:
+    """Improve each row of `starts` by Lloyd's steps, and give the row with the least Σ w·W₁."""
+    best, least = 0, np.inf
+    for restart in range(len(starts)):
+        labels, cost = starts[restart], np.inf
         for _ in range(MAX_STEPS):
-            for cluster in range(k):
+            for cluster in range(len(to_barycenters)):
                 costs_to_median(items, labels, as_int(cluster), to_barycenters[cluster])
             moves, cost = reassign(to_barycenters, items.weights, labels)
             if moves == 0:
                 break
         if cost < least * GAIN:
-            best, least = labels, cost
+            best, least = restart, cost
     return best
 
 
 def _best_restart(support: Floats, cdfs: Floats, weights: Floats, p: int, uniforms: Floats) -> Ints:
-    costs = pairwise_costs(support, cdfs, p)
-    if p == 2:
-        return _best_by_means(costs, weights, uniforms)
-    return _best_by_medians(costs, prepare(support, cdfs, weights, p), uniforms)
+    """Each row of `uniforms` seeds one restart."""
+    (restarts, k), costs = uniforms.shape, pairwise_costs(support, cdfs, p)
+    starts, by_cluster = np.zeros((restarts, len(cdfs)), np.int64), np.empty((k, len(cdfs)))
+    _seed_clusters(costs, weights, uniforms, np.ones(starts.shape), starts)
+    if p == 1:
+        return starts[_best_by_medians(prepare(support, cdfs, weights, p), starts, by_cluster)]
+    clusters = _Clusters(np.empty(k, np.int64), np.empty(k), np.empty(k), by_cluster)
+    return starts[_best_by_means(costs, weights, starts, clusters)]
 
 
 def distinct_histograms(cdfs: Floats) -> tuple[Ints, Ints]:

@@ -41,16 +41,13 @@ def prepare(support: Floats, cdfs: Floats, weights: Floats, p: int) -> Items:
 
 
 @compiled
-def costs_to_mean(items: Items, labels: Ints, cluster: int, costs: Floats) -> None:
-    """W₂² = ∫Q² − 2∫Q·C + ∫C² from every histogram's Q to the cluster's mean quantile function C."""
-    support, cdfs, weights, levels, places = (
-        items.support,
-        items.cdfs,
-        items.weights,
-        items.levels,
-        items.places,
-    )
-    rises, total = np.zeros(len(levels)), 0.0
+def costs_to_mean(items: Items, labels: Ints, cluster: int, rises: Floats, costs: Floats) -> None:
+    """W₂² = ∫Q² − 2∫Q·C + ∫C² from every histogram's Q to the cluster's mean quantile function C.
+
+    `rises` has a 0 for each level, and is overwritten.
+    """
+    support, cdfs, weights, _, levels, places, _ = items
+    total = 0.0
     for item in range(len(cdfs)):
         if labels[item] == cluster:
             total += weights[item]
@@ -70,7 +67,7 @@ def costs_to_mean(items: Items, labels: Ints, cluster: int, costs: Floats) -> No
             above = integrals[places[item, b]]
             cost += support[b] * (support[b] * (cdfs[item, b] - reached) - 2 * (above - integral))
             reached, integral = cdfs[item, b], above
-        costs[item] = max(cost, 0.0)
+        costs[item] = cost if cost > 0 else 0.0
 
 
 @compiled
@@ -127,7 +124,10 @@ def reassign(costs: Floats, weights: Floats, labels: Ints) -> tuple[int, float]:
 def costs_to_barycenter(items: Items, labels: Ints, cluster: int) -> Floats:
     """W_p^p from every histogram to the barycentre of one cluster."""
     costs = np.empty(len(labels))
-    (costs_to_mean if items.p == 2 else costs_to_median)(items, labels, cluster, costs)
+    if items.p == 2:
+        costs_to_mean(items, labels, cluster, np.zeros(len(items.levels)), costs)
+    else:
+        costs_to_median(items, labels, cluster, costs)
     return costs
 
 

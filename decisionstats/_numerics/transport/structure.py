@@ -9,7 +9,7 @@ do: it also grows when short games or rates near one half merely make some value
 import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
-from decisionstats._numerics.compiled import compiled
+from decisionstats._numerics.compiled import as_int, compiled
 from decisionstats._numerics.ranks.draws import monte_carlo_p, next_below
 from decisionstats._numerics.ranks.midranks import centered, linked_sets, renumber
 
@@ -19,38 +19,44 @@ ROUNDING = 1e-13
 
 
 @compiled
-def _statistic(residuals: Floats, items: Ints, item_count: int) -> float:
-    """S = Σ over items of (Σ r)² / Σ r²."""
-    sums, squares = np.zeros(item_count), np.zeros(item_count)
+def _statistic(residuals: Floats, items: Ints, sums: Floats, squares: Floats) -> float:
+    """S = Σ over items of (Σ r)² / Σ r². `sums` and `squares` have a 0 for each item, before and after."""
     for cell in range(len(residuals)):
         sums[items[cell]] += residuals[cell]
-        squares[items[cell]] += residuals[cell] ** 2
+        squares[items[cell]] += residuals[cell] * residuals[cell]
     total = 0.0
-    for item in range(item_count):
+    for item in range(len(sums)):
         if squares[item] > 0:
-            total += sums[item] ** 2 / squares[item]
+            total += sums[item] * sums[item] / squares[item]
+        sums[item] = squares[item] = 0.0
     return total
 
 
 @compiled
-def _redrawn(
-    residuals: Floats, items: Ints, item_count: int, starts: Ints, flip: bool, draws: int, seed: int
-) -> Floats:
-    """S after each block of residuals is shuffled or, if `flip`, given one fair sign."""
-    state, drawn, null = np.uint64(seed), residuals.copy(), np.empty(draws)
-    for draw in range(draws):
+def _fill_statistics(
+    residuals: Floats,
+    items: Ints,
+    starts: Ints,
+    flip: bool,
+    seed: int,
+    sums: Floats,
+    squares: Floats,
+    statistics: Floats,
+) -> None:
+    """S as observed, and then each time that every block is shuffled or, if `flip`, given one fair sign."""
+    state = np.uint64(seed)
+    for draw in range(len(statistics)):
+        statistics[draw] = _statistic(residuals, items, sums, squares)
         for block in range(len(starts) - 1):
             start, stop = starts[block], starts[block + 1]
             if flip:
-                state, coin = next_below(state, 2)
+                state, coin = next_below(state, as_int(2))
                 for cell in range(start, stop):
-                    drawn[cell] = residuals[cell] if coin else -residuals[cell]
+                    residuals[cell] = residuals[cell] if coin else -residuals[cell]
             else:
                 for cell in range(start + 1, stop):
                     state, pick = next_below(state, cell - start + 1)
-                    drawn[cell], drawn[start + pick] = drawn[start + pick], drawn[cell]
-        null[draw] = _statistic(drawn, items, item_count)
-    return null
+                    residuals[cell], residuals[start + pick] = residuals[start + pick], residuals[cell]
 
 
 def _p_value(
@@ -62,12 +68,12 @@ def _p_value(
     """
     residuals = centered(values, blocks)
     residuals[np.abs(residuals) < ROUNDING] = 0
-    item_count = int(items.max()) + 1
-    observed, p_values = _statistic(residuals, items, item_count), []
+    sums, squares = np.zeros((2, items.max() + 1))
+    statistics, p_values = np.empty(1 + draws), []
     for sets, flipped in [(blocks, False), (units, True)] if flip else [(blocks, False)]:
-        starts = np.append(0, np.bincount(sets).cumsum())
-        null = _redrawn(residuals, items, item_count, starts, flipped, draws, int(rng.integers(2**63)))
-        p_values.append(monte_carlo_p(observed, null))
+        starts, seed = np.append(0, np.bincount(sets).cumsum()), int(rng.integers(2**63))
+        _fill_statistics(residuals.copy(), items, starts, flipped, seed, sums, squares, statistics)
+        p_values.append(monte_carlo_p(statistics[0], statistics[1:]))
     return max(p_values)
 
 

@@ -41,17 +41,18 @@ def transport_cost(support_a: Floats, cdf_a: Floats, support_b: Floats, cdf_b: F
 
 
 @compiled
-def _sweep(starts: Floats, owners: Ints, levels: Floats, points: Floats, nexts: Ints, p: int) -> Floats:
-    """M with ∫|Q_a − Q_b|^p du = M[a, b] + M[b, a], from one pass up the steps of all quantile functions.
+def _sweep(
+    quantiles: Floats, owners: Ints, levels: Floats, targets: Floats, nexts: Ints, p: int, halves: Floats
+) -> None:
+    """Add M to `halves`, where ∫|Q_a − Q_b|^p du = M[a, b] + M[b, a], in one pass up the steps of all Q.
 
     By parts the integral is Σ u·(|gap before|^p − |gap after|^p) over the steps of either function, if all
     end at one point. A step of Q_a at level u adds that term to all of row a at once, which vectorises.
+    `quantiles` holds each Q at the level reached, and `nexts` the place in `targets` of its next value.
     """
-    quantiles = starts.copy()
-    halves = np.zeros((len(starts), len(starts)))
     for step in range(len(owners)):
         owner, level = owners[step], levels[step]
-        before, after = quantiles[owner], points[nexts[owner]]
+        before, after = quantiles[owner], targets[nexts[owner]]
         row = halves[owner]
         if p == 2:
             for other in range(len(row)):
@@ -61,7 +62,6 @@ def _sweep(starts: Floats, owners: Ints, levels: Floats, points: Floats, nexts: 
                 row[other] += level * (abs(quantiles[other] - before) - abs(quantiles[other] - after))
         quantiles[owner] = after
         nexts[owner] += 1
-    return halves
 
 
 @compiled
@@ -89,7 +89,8 @@ def pairwise_costs(support: Floats, cdfs: Floats, p: int) -> Floats:
     targets[ends - 1] = span
     levels = cdfs.ravel()[cells]
     order = np.argsort(levels)
-    costs = _sweep(origins[firsts], owners[order], levels[order], targets, firsts, p)
+    costs = np.zeros((len(cdfs), len(cdfs)))
+    _sweep(origins[firsts], owners[order], levels[order], targets, firsts, p, costs)
     _join_halves(costs, support, cdfs, p, CANCELLED * span**p)
     return costs
 
