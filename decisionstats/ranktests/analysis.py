@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.arrays import Seed, draw_seed
+from decisionstats._numerics.compiled import announce_compilation
 from decisionstats._numerics.multiplicity import ADJUSTMENTS, adjust_p_values
-from decisionstats._numerics.threads import map_threads
+from decisionstats._numerics.threads import map_threads, with_progress
 from decisionstats.dataset.frames import column_names
 from decisionstats.dataset.schema import spare_name
 from decisionstats.errors import DataError, require_choice, require_count, require_level
@@ -27,6 +28,7 @@ MAX_PERMUTATIONS = 10_000_000
 SMALL_TEST = 2_000
 
 
+@announce_compilation()
 def rank_test(
     formula: str,
     data: Any,
@@ -140,24 +142,33 @@ def rank_test(
         is_pareto=is_pareto,
         baseline=baseline,
     )
-    if workers is None and len(values) < SMALL_TEST * len(samples) and permutations <= 10_000:
-        workers = 1
+    is_small = workers is None and len(values) < SMALL_TEST * len(samples) and permutations <= 10_000
     schemes: set[str] = set()
 
     def tabulate(test: Callable[[Any], Row], tasks: Sequence[Any], names: Sequence[str]) -> pd.DataFrame:
-        rows = map_threads(test, tasks, workers, "Testing")
+        if is_small:
+            rows = [test(task) for task in with_progress(tasks, len(tasks), "Testing")]
+        else:
+            rows = map_threads(test, tasks, workers, "Testing")
         schemes.update(row["scheme"] for row in rows if "scheme" in row)
         return _table(rows, names, levels, adjust)
 
     def shared(table: pd.DataFrame) -> dict[str, Any]:
         return {
-            **{"table": table, "formula": frame.formula.text, "by": tuple(table.columns[: len(by)])},
-            **{"comparison": comparison, "adjust": adjust, "user": user, "schemes": tuple(sorted(schemes))},
+            "table": table,
+            "formula": frame.formula.text,
+            "by": tuple(table.columns[: len(by)]),
+            "comparison": comparison,
+            "adjust": adjust,
+            "user": user,
+            "schemes": tuple(sorted(schemes)),
             "n_dropped": frame.n_dropped,
         }
 
     def responses(codes: Sequence[int]) -> tuple[tuple[np.ndarray, ...], ...]:
-        return tuple(tuple(sample.values[sample.groups == code] for code in codes) for sample in samples)
+        return tuple(
+            tuple(sample.values.compress(sample.groups == code) for code in codes) for sample in samples
+        )
 
     if mu is not None:
         ranked = [sample.values if method == "pooled" else player_means(sample) for sample in samples]

@@ -1,5 +1,7 @@
 """One row of a rank test: describe the groups, and test them or say why they cannot be tested."""
 
+import math
+import sys
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -14,6 +16,7 @@ from decisionstats._numerics.ranks.player_permutation import (
     permutation_test,
     sign_flip_test,
 )
+from decisionstats._numerics.ranks.rank_sum import rank_sum_test
 from decisionstats._numerics.ranks.superiority import (
     Superiority,
     least_p_value,
@@ -68,10 +71,12 @@ def mean_and_sd(values: Floats) -> tuple[float, float]:
     """NaN where there are too few. A power of two is taken out, so that no square overflows or vanishes."""
     if not len(values):
         return np.nan, np.nan
-    exponent = np.frexp(np.abs(values).max())[1]
-    scaled = np.ldexp(values, -exponent)
-    sd = scaled.std(ddof=1) if len(values) > 1 else np.nan
-    return float(np.ldexp(scaled.mean(), exponent)), float(np.ldexp(sd, exponent))
+    exponent = max(math.frexp(np.abs(values).max())[1] - 1, sys.float_info.min_exp)
+    unit, n = 2.0**exponent, len(values)
+    scaled = values / unit
+    mean = float(scaled.sum()) / n
+    deviations = scaled - mean
+    return unit * mean, unit * math.sqrt(deviations @ deviations / (n - 1)) if n > 1 else np.nan
 
 
 @dataclass(frozen=True)
@@ -92,7 +97,7 @@ class Comparison:
         """The `PAIR_COLUMNS` that apply, and the `scheme` by which the p-value was found."""
         row: Row = {"term": " vs ".join(self.names), "n_players": len(renumber(sample.players)[0])}
         for side, code in (("group", 1), ("other", 0)):
-            own = sample.values[sample.groups == code]
+            own = sample.values.compress(sample.groups == code)
             row[f"n_{side}"], (row[f"mean_{side}"], row[f"sd_{side}"]) = len(own), mean_and_sd(own)
         try:
             self._require_two_sides(sample)
@@ -129,13 +134,9 @@ class Comparison:
         return row | remarks | {"statistic": tested.quadratic, "df": tested.df, "p_value": tested.p_value}
 
     def _mann_whitney(self, sample: Sample) -> Row:
-        from scipy.stats import mannwhitneyu
-
-        data = rank(sample.values, sample.groups, sample.players, np.zeros_like(sample.players))
-        # SciPy's exact count, which it takes for a side of at most 8 rows, is slow beside a long other side.
-        method = "auto" if len(data.values) <= 1_000 else "asymptotic"
-        found = mannwhitneyu(data.values[data.groups == 1], data.values[data.groups == 0], method=method)
-        return {"statistic": found.statistic, "p_value": found.pvalue} | self._effect(data, superiority(data))
+        data = rank(sample.values, sample.groups, sample.players, sample.strata)
+        statistic, p_value = rank_sum_test(data)
+        return {"statistic": statistic, "p_value": p_value} | self._effect(data, superiority(data))
 
     def _by_players(self, sample: Sample) -> Row:
         data, tested, remarks = self._resampled(sample, {1: self.names[0], 0: self.names[1]})

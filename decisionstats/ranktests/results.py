@@ -65,6 +65,7 @@ class RankTest(Result):
                 "The labels (pareto_cell) are compared beyond each player's score-blind twin (habit).",
                 "p from a t test over players.",
                 f"{meaning}, less the part that the twin explains.",
+                "A route that all players share can still give a small p; pareto_model allows for that.",
             ]
         lines = [*self._source_of_p("Mann–Whitney"), f"{meaning}."]
         if settings.is_pareto:

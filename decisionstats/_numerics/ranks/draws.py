@@ -59,16 +59,15 @@ def add_permuted_sums(products: Floats, orders: np.ndarray, sums: Floats) -> Non
 
 
 @compiled
-def flipped_sums(terms: Floats, seed: int, draws: int) -> Floats:
-    """Σ_i ±terms[i] for each draw, with fresh fair signs."""
-    state, sums = np.uint64(seed), np.empty(draws)
-    for draw in range(draws):
+def fill_flipped_sums(terms: Floats, seed: int, sums: Floats) -> None:
+    """Each of `sums` = Σ_i ±terms[i], with fresh fair signs."""
+    state = np.uint64(seed)
+    for draw in range(len(sums)):
         total = 0.0
         for term in terms:
             state, coin = next_below(state, 2)
             total += term if coin else -term
         sums[draw] = total
-    return sums
 
 
 def monte_carlo_p(observed: float, null: Floats) -> float:

@@ -40,28 +40,31 @@ def rank(values: Floats, groups: Ints, players: Ints, strata: Ints) -> Ranked:
 
 
 @compiled
-def _midranks(values: Floats, sets: Ints, set_count: int) -> Floats:
-    """midrank = (#{smaller} + #{smaller or equal} + 1) / 2 in one's own set, for ascending `values`."""
-    ranks, seen = np.empty(len(values)), np.zeros(set_count)
+def _fill_centered_ranks(values: Floats, sets: Ints, balance: Floats, ranks: Floats) -> None:
+    """rank = (#{smaller} − #{larger}) / 2 in one's own set, for ascending `values`.
+
+    `balance` starts as each set's −n/2, and gains 1 for each of its values that has been passed.
+    """
     start = 0
     while start < len(values):
         stop = start + 1
         while stop < len(values) and values[stop] == values[start]:
             stop += 1
+        # A tied value counts as half passed.
         for tied in range(start, stop):
-            ranks[tied] = seen[sets[tied]]
+            balance[sets[tied]] += 0.5
         for tied in range(start, stop):
-            seen[sets[tied]] += 1
+            ranks[tied] = balance[sets[tied]]
         for tied in range(start, stop):
-            ranks[tied] = (ranks[tied] + seen[sets[tied]] + 1) / 2
+            balance[sets[tied]] += 0.5
         start = stop
-    return ranks
 
 
 def centered_ranks(values: Floats, sets: Ints) -> Floats:
     """Midrank − (n + 1)/2 of ascending `values` among the n of the same set."""
-    sizes = np.bincount(sets)
-    return _midranks(values, sets, len(sizes)) - (sizes[sets] + 1) / 2
+    ranks = np.empty(len(values))
+    _fill_centered_ranks(values, sets, np.bincount(sets) / -2, ranks)
+    return ranks
 
 
 def rank_scores(data: Ranked) -> Floats:

@@ -11,7 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
-from decisionstats._numerics.ranks.draws import add_permuted_sums, flipped_sums, monte_carlo_p, random_orders
+from decisionstats._numerics.ranks.draws import (
+    add_permuted_sums,
+    fill_flipped_sums,
+    monte_carlo_p,
+    random_orders,
+)
 from decisionstats._numerics.ranks.midranks import (
     Ranked,
     centered,
@@ -60,9 +65,9 @@ def sign_flip_test(data: Ranked, draws: int, rng: np.random.Generator, *, paired
     else:
         players = np.bincount(data.cell_strata)
         raised = ranks * (players / np.maximum(players - 1, 1))[data.strata]
-    seed = int(rng.integers(2**63))
-    parts = [np.bincount(data.players, raised * label).astype(float) for label in labels]
-    null = np.array([flipped_sums(component, seed, draws) for component in parts])
+    seed, null = int(rng.integers(2**63)), np.empty((len(labels), draws))
+    for label, sums in zip(labels, null, strict=True):
+        fill_flipped_sums(np.bincount(data.players, raised * label).astype(float), seed, sums)
     return _tested(labels @ ranks, null, _row_covariance(ranks, labels, data.strata))
 
 

@@ -47,15 +47,16 @@ def superiority(data: Ranked) -> Superiority:
     scores = score.sum() + np.bincount(data.cell_players, score_change)
     weights = weight.sum() + np.bincount(data.cell_players, weight_change)
 
-    estimate = float(np.clip(0.5 + score.sum() / weight.sum(), 0, 1))
+    estimate = float(min(max(0.5 + score.sum() / weight.sum(), 0), 1))
     if weights.min() < 1e-6:  # one player carries a whole group
         return Superiority(estimate, np.nan, np.nan)
-    left_out = scores / weights
-    error = float(np.sqrt((len(left_out) - 1) * np.var(left_out)))
+    left_out, players = scores / weights, len(scores)
+    squared_deviations = (left_out - left_out.sum() / players) ** 2
+    error = float(np.sqrt((players - 1) / players * squared_deviations.sum()))
     if varies_within(data.groups, data.players).any() or error < 1e-12:
         return Superiority(estimate, error, np.inf)
     sides = np.bincount(data.players, in_group) > 0
-    squares = np.bincount(sides, (left_out - left_out.mean()) ** 2)
+    squares = np.bincount(sides, squared_deviations)
     return Superiority(estimate, error, squares.sum() ** 2 / np.sum(squares**2 / (np.bincount(sides) - 1)))
 
 
@@ -83,4 +84,4 @@ def superiority_interval(data: Ranked, estimate: float, error: float, level: flo
         trials = min(len(np.unique(data.players[data.groups == side])) for side in (0, 1))
     center = (trials * estimate + quantile**2 / 2) / (trials + quantile**2)
     margin = quantile * np.sqrt(trials * estimate * (1 - estimate) + quantile**2 / 4) / (trials + quantile**2)
-    return float(np.clip(center - margin, 0, estimate)), float(np.clip(center + margin, estimate, 1))
+    return float(min(max(center - margin, 0), estimate)), float(max(min(center + margin, 1), estimate))
