@@ -14,7 +14,7 @@ from decisionstats.maps.groups import GRID, bootstrap_densities
 from decisionstats.maps.ranks import Ranking, by_person, rank_members, rank_newcomers, score, strategy_table
 from decisionstats.maps.shares import Shares, read_shares
 from decisionstats.maps.strategies import MIN_SCALE, People, Strategies, cluster_people, pooled_strategies
-from decisionstats.maps.views import person_view, pool_view
+from decisionstats.maps.views import histogram_of, person_view, pool_view
 from decisionstats.results import Result, Summary, counted, format_table, result
 
 SCALINGS = ("phi", "relative", "density")
@@ -151,7 +151,7 @@ class DecisionMap(Result):
 
         if band is not None and not (isinstance(band, pd.DataFrame) and "conf_low" in band):
             raise DataError("band must be the table that this map's band() returns.")
-        return plot_map(self.tidy(), self._shares.values, self._shares.variable, band, ax)
+        return plot_map(self.tidy(), histogram_of(self._shares.values), self._shares.variable, band, ax)
 
     def plot_person(self, user: object, ax: Any = None) -> Any:
         """Draw one person's number of clusters at each tolerance, and their clusters. Returns the figure."""

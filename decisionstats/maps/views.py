@@ -1,4 +1,4 @@
-"""How one sequence was clustered, laid out for drawing."""
+"""The decisions behind a map, and how one sequence was clustered, laid out for drawing."""
 
 from typing import NamedTuple
 
@@ -12,6 +12,14 @@ from decisionstats.errors import DataError
 from decisionstats.maps.groups import GRID, shapes_on_grid
 from decisionstats.maps.shares import Shares
 from decisionstats.maps.strategies import People, Strategies, strategies_of
+
+# Bins are centred on the hundredths, so that common values such as 0.5 do not sit on an edge.
+BIN_EDGES = np.clip(np.arange(-1, 102, 2) / 100, 0, 1)
+
+
+def histogram_of(shares: Floats) -> tuple[Floats, Floats]:
+    """The bins' densities and edges."""
+    return np.histogram(shares, BIN_EDGES, density=True)
 
 
 class ClusterView(NamedTuple):

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -13,16 +12,15 @@ from decisionstats._numerics.arrays import Floats
 from decisionstats.plots import style
 from decisionstats.results import counted
 
-# Bins are centred on the hundredths, so that common values such as 0.5 do not sit on an edge.
-BIN_EDGES = np.clip(np.arange(-1, 102, 2) / 100, 0, 1)
 LINE_STYLES = ("-", "--", ":")
 
 
-def plot_map(curve: pd.DataFrame, values: Floats, variable: str, band: pd.DataFrame | None, ax: Any) -> Axes:
+def plot_map(
+    curve: pd.DataFrame, histogram: tuple[Floats, Floats], variable: str, band: pd.DataFrame | None, ax: Any
+) -> Axes:
     """The density over a histogram of the decisions."""
     ax = style.one_panel(ax)
-    heights, _ = np.histogram(values, BIN_EDGES, density=True)
-    ax.stairs(heights, BIN_EDGES, fill=True, color=style.LIGHT_GREY, label="decisions")
+    ax.stairs(*histogram, fill=True, color=style.LIGHT_GREY, label="decisions")
     ax.plot(curve["x"], curve["density"], color=style.BLUE, label="decision map")
     if band is not None:
         level = f"{100 * band.attrs['level']:g}% " if "level" in band.attrs else ""

@@ -32,7 +32,7 @@ def plot_rates(
 def plot_sensitivity(
     table: pd.DataFrame, by: Sequence[str], level: float, baseline: str | None, ax: Sequence[Axes] | None
 ) -> Figure:
-    """One row a variant: rates on the left, agreement with the baseline on the right."""
+    """One row a variant: rates on the left, agreement with the first row on the right."""
     figure, (rates, agreement) = style.panels(ax, 2, (5.2, min(60.0, 0.9 + 0.28 * len(table))))
     variant = (table["setting"] + " = " + table["value"]).str.removesuffix(" = ")
     style.row_panel(rates, _names(table.assign(setting=variant), [*by, "setting"]))
@@ -45,7 +45,7 @@ def plot_sensitivity(
         padding=3,
         fontsize=8,
     )
-    agreement.set(xlim=(0, 1.08), xlabel="labels that equal the baseline's")
+    agreement.set(xlim=(0, 1.08), xlabel="labels that equal the first row's")
     agreement.xaxis.set_major_formatter(PercentFormatter(1))
     return figure
 

@@ -1,15 +1,19 @@
 """The one visual style. It is set on each axes, so matplotlib's global settings stay as they are."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
-import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from decisionstats.errors import DataError
+
+# The report takes its colours from here, and must not wait for matplotlib.
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -37,6 +41,12 @@ def plain(text: object) -> str:
     return f" {label}" if label.startswith("_") else label
 
 
+def _new_figure(size: tuple[float, float]) -> Figure:
+    import matplotlib.pyplot as plt
+
+    return plt.figure(figsize=size, layout="constrained")
+
+
 def _styled(ax: Axes) -> Axes:
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(GREY)
@@ -47,7 +57,7 @@ def _styled(ax: Axes) -> Axes:
 
 def one_panel(ax: Axes | None, size: tuple[float, float] = (6.4, 4.0)) -> Axes:
     """The caller's axes, or new ones, in the package's style."""
-    return _styled(plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax)
+    return _styled(_new_figure(size).add_subplot() if ax is None else ax)
 
 
 def row_panel(ax: Axes | None, labels: Sequence[object], width: float = 6.4) -> Axes:
@@ -66,12 +76,12 @@ def panels(
         columns = min(count, columns)
         rows = math.ceil(count / columns)
         whole = (max(4.8, size[0] * columns), size[1] * rows + 0.7)
-        figure = plt.figure(figsize=whole, layout="constrained")
+        figure = _new_figure(whole)
         return figure, [_styled(figure.add_subplot(rows, columns, place + 1)) for place in range(count)]
     given = list(np.ravel(np.array(ax, dtype=object)))
     if len(given) < count:
         raise DataError(f"This plot has {count} panels: pass that many axes as ax, or leave ax out.")
-    return cast(Figure, given[0].figure), [_styled(one) for one in given[:count]]
+    return cast("Figure", given[0].figure), [_styled(one) for one in given[:count]]
 
 
 def legend_above(ax: Axes, columns: int = 4) -> None:

@@ -1,5 +1,6 @@
 """From a dataset to one HTML file."""
 
+import base64
 import platform
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,10 +19,12 @@ from decisionstats._numerics.arrays import Seed
 from decisionstats.dataset.names import as_names
 from decisionstats.dataset.schema import require_dataset
 from decisionstats.dataset.storage.replacing import replacing
+from decisionstats.dataset.storage.tables import csv_bytes
 from decisionstats.errors import DataError, Message, require_count
 from decisionstats.reporting.analyses import analyses_of, settings_of
 from decisionstats.reporting.claims import ALPHA, count_tests, opening, weigh
-from decisionstats.reporting.parts import Bar, Part, data_url
+from decisionstats.reporting.parts import Bar, Part
+from decisionstats.reporting.rehearsal import compiling_ahead
 from decisionstats.reporting.study import Study, call, prepare
 
 LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "numba", "scikit-learn")
@@ -62,7 +65,8 @@ def report(
     rng : int or numpy.random.Generator, optional
         Seeds every permutation and resample. The page records the seed.
     workers : int, optional
-        Threads to use; by default one a core.
+        Threads to use; by default one a core. The first report on clicks also compiles in up to three other
+        processes, unless this is 1.
 
     Returns
     -------
@@ -91,7 +95,7 @@ def write_report(
         require_count("workers", workers)
     seed = int(rng) if isinstance(rng, Integral) else int(np.random.default_rng(rng).integers(2**32))
     require_count("rng", seed, 0)
-    with replacing(path) as draft:
+    with replacing(path) as draft, compiling_ahead(workers if "location" in ds else 1):
         study = prepare(ds, by, seed, workers)
         parts = [analysis.run(study) for analysis in analyses_of(study)]
         draft.write_text(_render(study, parts, origin, path.name), encoding="utf-8")
@@ -114,6 +118,11 @@ def _script(study: Study, parts: list[Part], origin: Origin, page_name: str) -> 
     return "\n".join([*lines, *analyses, ""])
 
 
+def _data_url(media_type: str, content: bytes) -> str:
+    """A file that lives inside the page."""
+    return f"data:{media_type};charset=utf-8;base64,{base64.b64encode(content).decode()}"
+
+
 def _render(study: Study, parts: list[Part], origin: Origin, page_name: str) -> str:
     claims, script = [part.claims for part in parts], _script(study, parts, origin, page_name)
     findings = weigh(claims)
@@ -125,6 +134,7 @@ def _render(study: Study, parts: list[Part], origin: Origin, page_name: str) -> 
         lstrip_blocks=True,
     )
     templates.filters["worded"] = origin.worded
+    templates.filters["csv_url"] = lambda frame: _data_url("text/csv", csv_bytes(frame))
     templates.filters["distinct"] = lambda items: list(dict.fromkeys(items))
     templates.filters["runs"] = lambda blocks: [
         (kind, list(run)) for kind, run in groupby(blocks, lambda block: block.kind)
@@ -140,7 +150,7 @@ def _render(study: Study, parts: list[Part], origin: Origin, page_name: str) -> 
         methods=[sentence for part in parts for sentence in part.methods],
         settings=settings_of(study),
         script=script,
-        script_url=data_url("text/x-python", script.encode()),
+        script_url=_data_url("text/x-python", script.encode()),
         versions={
             "Python": platform.python_version(),
             "decisionstats": __version__,

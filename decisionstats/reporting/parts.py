@@ -1,6 +1,5 @@
 """The one shape of a report's parts, and the tables and figures that fill them."""
 
-import base64
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from decisionstats.dataset.storage.tables import csv_bytes
 from decisionstats.errors import DecisionStatsError, DecisionStatsWarning, Message
+from decisionstats.reporting.chart import Chart, lay_out
 from decisionstats.reporting.claims import Claim, Measure
 
 MOST_ROWS = 200
@@ -44,30 +43,15 @@ class ShownTable:
     def rows(self) -> list[tuple[Any, ...]]:
         return list(zip(*self.columns.values(), strict=True))[:MOST_ROWS]
 
-    @property
-    def csv(self) -> str:
-        return data_url("text/csv", csv_bytes(self.frame))
-
 
 @dataclass(frozen=True)
 class Figure:
-    """`legend` has each curve's name, colour, and whether it is dashed."""
+    """`frame` is what its CSV file holds."""
 
     caption: str
-    draw: Callable[[Any], Any]
-    legend: Sequence[tuple[str, str, bool]] = ()
-    frame: pd.DataFrame | None = None
+    chart: Chart
+    frame: pd.DataFrame
     kind = "figure"
-
-    @property
-    def svg(self) -> str:
-        from decisionstats.plots.export import as_svg
-
-        return as_svg(self.draw)
-
-    @property
-    def csv(self) -> str:
-        return "" if self.frame is None else data_url("text/csv", csv_bytes(self.frame))
 
 
 class Text(NamedTuple):
@@ -111,23 +95,24 @@ class Part:
         """A table whose last column draws each `estimate` and its interval, against `null` if given."""
         self.table(caption, frame, {**columns, f"{heading} (95% interval)": _bars(frame, measure, null)})
 
-    def figure(self, caption: str, draw: Callable[[Any], Any], frame: pd.DataFrame | None = None) -> None:
-        """`draw` takes the axes. It must write none of the users' text, for which there is no room."""
-        self.blocks.append(Figure(caption, draw, frame=frame))
-
     def curves(
-        self, caption: str, frame: pd.DataFrame, x: str, labels: tuple[str, str], null: float | None = None
+        self,
+        caption: str,
+        frame: pd.DataFrame,
+        x: str,
+        labels: tuple[str, str],
+        bands: str = "95% intervals",
+        **drawing: Any,
     ) -> None:
-        """`estimate` over the column `x`, with a curve for each `group` if there is that column."""
-        from decisionstats.plots.export import MOST_BANDS, draw_curves, line_style
+        """`estimate` over the column `x`, with a curve for each `group` if there is that column.
 
-        named = list(frame.groupby("group", observed=True, sort=False)) if "group" in frame else []
-        curves = [own.rename(columns={x: "x"}).sort_values("x") for _, own in named or [("", frame)]]
-        draw = partial(draw_curves, curves=curves, x_label=labels[0], y_label=labels[1], null=null)
-        legend = [(str(name), *line_style(index)) for index, (name, _) in enumerate(named)]
-        if "conf_low" in frame and len(curves) <= MOST_BANDS:
-            caption += " Bands are 95% intervals."
-        self.blocks.append(Figure(caption, draw, legend, frame))
+        `labels` name the axes, and have no room for users' text. `drawing` is for `lay_out`.
+        """
+        groups = frame.groupby("group", observed=True, sort=False) if "group" in frame else [("", frame)]
+        chart = lay_out([(str(name), own) for name, own in groups], x, labels, **drawing)
+        if any(line.band for line in chart.lines):
+            caption += f" Bands are {bands}."
+        self.blocks.append(Figure(caption, chart, frame))
 
     @contextmanager
     def optional(self, what: str) -> Iterator[None]:
@@ -178,16 +163,13 @@ def kept_notes(notes: list[Any]) -> Iterator[None]:
                 notes.append(warning.message.note)
 
 
-def data_url(media_type: str, content: bytes) -> str:
-    """A file that lives inside the page."""
-    return f"data:{media_type};charset=utf-8;base64,{base64.b64encode(content).decode()}"
-
-
 def _bars(frame: pd.DataFrame, measure: Measure, null: float | None) -> list[Bar]:
     values = frame[["estimate", "conf_low", "conf_high"]].astype(float).assign(null=null).astype(float)
     finite = values.where(np.isfinite(values))
     low, high = finite.min(axis=None), finite.max(axis=None)
     places = BAR_PADDING + (100 - 2 * BAR_PADDING) * (finite - low) / ((high - low) or 1)
+    if len(frame) == 1 and null is None:  # a lone bar has nothing to be read against
+        places[:] = np.nan
     sign = "+" if null == 0 else "-"
     return [
         Bar(

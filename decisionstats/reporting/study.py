@@ -144,14 +144,13 @@ def _kind(ds: xr.Dataset) -> str:
     if "ratio" in ds or "guess" in ds:
         return "guessing"
     raise DataError(
-        *(
-            "A report needs clicks (give ",
-            Keyword("location"),
-            " and ",
-            Keyword("bounds"),
-            "), named options ",
-        ),
-        *("(give ", Keyword("choice"), "), or a column called pareto, guess or ratio. "),
+        "A report needs clicks (give ",
+        Keyword("location"),
+        " and ",
+        Keyword("bounds"),
+        "), named options (give ",
+        Keyword("choice"),
+        "), or a column called pareto, guess or ratio. ",
         f"The data have {', '.join(map(str, ds.data_vars))}.",
     )
 

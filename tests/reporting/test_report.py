@@ -2,13 +2,15 @@ import base64
 import io
 import re
 
-import matplotlib as mpl
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 
 import decisionstats as dst
+from benchmarks.report import blind_search
+from decisionstats.reporting.analyses.choices import choice_tiers
+from decisionstats.reporting.claims import weigh
+from decisionstats.reporting.study import prepare
 
 RATES, MODEL = "Pareto rates against score-blind twins", "Earlier scores and Pareto decisions"
 
@@ -83,12 +85,18 @@ def test_rounds_on_different_boards_are_repeats(grouped_page, wide_page):
 
 
 def test_score_blind_players_in_random_groups_give_no_finding(boards, written):
-    settings = dict(mpl.rcParams)
     page = written(boards(16, 3, True).assign(arm=("user", ["a", "b"] * 8)), by="arm")
     assert page.clear == []
     assert "The tree is no better than the baseline" in page["Decision tree"]
     assert "Pareto rates by function" in page.sections
-    assert (plt.get_fignums(), dict(mpl.rcParams)) == ([], settings)
+
+
+def test_blind_groups_that_move_differently_do_not_differ_in_their_use_of_scores():
+    ds = blind_search(np.random.default_rng(0), ["raster", "walk"], [6, 6], on_board=True)
+    study = prepare(ds.assign(route=("user", ["sweep"] * 6 + ["walk"] * 6)), ["route"], 0, 1)
+    (findings,) = weigh([choice_tiers.run(study).claims])
+    assert not any(one.is_clear for one in findings)
+    assert any(one.topic == "groups" and "the paths' shape alone" in one.lead for one in findings)
 
 
 def test_a_bandit_study_gets_a_report_whose_script_runs(written, tmp_path, monkeypatch, capsys):

@@ -34,7 +34,7 @@ def learning(study: Study, part: Part) -> None:
     if is_ranked:
         within = (sign * scores).groupby(study.rows["function"])
         scores, sign = 100 * (within.rank() - 0.5) / within.transform("count"), 1
-        measure, label = Measure("mean score", 1, unit=" percentiles", limits=(0, 100)), "score (percentile)"
+        measure, label = Measure("mean score", 1, unit=" percentiles", limits=(0, 100)), "score, percentile"
         part.text(
             "The functions differ in scale, so a score counts as its percentile among its function's, where "
             "100 is the best."
@@ -43,7 +43,9 @@ def learning(study: Study, part: Part) -> None:
     elif sign < 0:
         part.text("Lower scores are better.")
     rows = _usable(study, scores)
-    _describe(study, part, rows, measure, label)
+    _add_curves(study, part, rows, measure, label)
+    if study.groupings or not is_ranked:  # everyone's mean percentile is 50
+        add_means(part, rows, study.groupings, measure, label.capitalize())
     gains = _late_less_early(rows)
     if len(gains):
         gain = mean_of(gains, interval="t").iloc[0]
@@ -74,10 +76,10 @@ def movement(study: Study, part: Part) -> None:
     is_board = bool(fields_of(study.ds).tiles.all())
     unit, decimals = ("tiles", 2) if is_board else ("field widths", 3)
     step = Measure("step length", decimals, unit=f" {unit}", limits=(0, math.inf))
-    _add_measure(study, part, "step", step, f"step ({unit})")
+    _add_measure(study, part, "step", step, f"step, {unit}")
     if is_board:
         returns = Measure("returns to a visited tile", 1, 100, " points", limits=(0, 1))
-        _add_measure(study, part, "visited", returns, "returns (%)", is_headline=False)
+        _add_measure(study, part, "visited", returns, "returns, %", is_headline=False)
 
 
 @analysis(
@@ -85,13 +87,8 @@ def movement(study: Study, part: Part) -> None:
 )
 def switching(study: Study, part: Part) -> None:
     study.require("repeat")
-    _add_measure(
-        study,
-        part,
-        "repeat",
-        Measure("repeats of the last choice", 1, 100, " points", limits=(0, 1)),
-        "repeats (%)",
-    )
+    repeats = Measure("repeats of the last choice", 1, 100, " points", limits=(0, 1))
+    _add_measure(study, part, "repeat", repeats, "repeats, %")
     options, choices = study.ds["option"].to_numpy().tolist(), study.rows["choice"]
     if len(options) <= MOST_OPTIONS:
         shares = (study.values((choices == option).where(choices.notna())) for option in options)
@@ -105,7 +102,8 @@ def _add_measure(
     study: Study, part: Part, name: str, measure: Measure, label: str, is_headline: bool = True
 ) -> None:
     rows = _usable(study, study.rows[name])
-    _describe(study, part, rows, measure, label)
+    _add_curves(study, part, rows, measure, label)
+    add_means(part, rows, study.groupings, measure, label.capitalize())
     for grouping in study.groupings:
         compare(part, rows.assign(group=grouping.labels), grouping, measure, is_headline)
     part.calls.append(f"print({call('summarize', repr(f'{name} ~ iteration'), 'ds')})")
@@ -118,8 +116,8 @@ def _usable(study: Study, values: pd.Series) -> pd.DataFrame:
     return rows
 
 
-def _describe(study: Study, part: Part, rows: pd.DataFrame, measure: Measure, label: str) -> None:
-    """A curve over the game for each group, and a table of the means."""
+def _add_curves(study: Study, part: Part, rows: pd.DataFrame, measure: Measure, label: str) -> None:
+    """A curve over the game for each group."""
     for words, own in curve_views(rows, study.groupings).items():
         curve = measure.within_limits(
             mean_of(own, *own.columns.intersection(["group"]), "iteration", interval="t")
@@ -127,7 +125,6 @@ def _describe(study: Study, part: Part, rows: pd.DataFrame, measure: Measure, la
         curve[["estimate", "conf_low", "conf_high", "std_error", "sd"]] *= measure.factor
         caption = f"{measure.name.capitalize()} through a game{words}."
         part.curves(caption, curve, "iteration", ("decision in the game", label))
-    add_means(part, rows, study.groupings, measure, label.capitalize())
     part.methods.append(METHOD)
 
 

@@ -56,7 +56,7 @@ def clusters(study: Study, part: Part) -> None:
         if name in table
     }
     study.note_pooling(part)
-    _add_spreads(part, found, "excess over twin (points)" if variable == "excess" else "Pareto (%)")
+    _add_spreads(part, found, "excess over twins, points" if variable == "excess" else "Pareto, %")
     part.table("Clusters", table, {"Function": table["function"], "Cluster": table["cluster"], **scores})
     part.methods.append(
         "The functions' histograms of players' means were clustered by k-means under the 2-Wasserstein "
@@ -76,4 +76,4 @@ def _add_spreads(part: Part, found: WassersteinClusters, label: str) -> None:
     caption = (
         "The share of players up to each value, averaged over a cluster's functions. Further right is higher."
     )
-    part.curves(caption, pd.concat(curves), "value", (label, "players up to here (%)"))
+    part.curves(caption, pd.concat(curves), "value", (label, "players up to here, %"))

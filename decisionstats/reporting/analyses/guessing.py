@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from decisionstats.maps import compare_maps, decision_map, map_stability
+from decisionstats.maps import MapStability, compare_maps, decision_map, map_stability
+from decisionstats.maps.views import histogram_of
 from decisionstats.reporting.claims import Claim, Measure
 from decisionstats.reporting.groups import ByColumn, add_means, compare
 from decisionstats.reporting.parts import Part, analysis
@@ -30,14 +31,17 @@ def crowd_map(study: Study, part: Part) -> None:
         band = crowd.band(repeats=BAND_REPEATS, rng=study.seed, workers=study.workers)
         part.methods.append(f"Its band is from {BAND_REPEATS} resamples of players.")
     caption = "The map of all players, over a histogram of their decisions."
-    part.figure(caption, lambda ax: crowd.plot(ax=ax, band=band), crowd.tidy() if band is None else band)
+    rows, curve = study.values(study.rows["ratio"]), crowd.tidy()[["x", "density"]] if band is None else band
+    curve = curve.rename(columns={"x": "ratio", "density": "estimate"})
+    part.curves(
+        caption, curve, "ratio", ("ratio", "density"), histogram=histogram_of(rows["value"].to_numpy())
+    )
     modes = crowd.modes()
     columns = {
         "Peak at": modes["x"].map(RATIO.number),
         "Height, of the highest": modes["relative"].map("{:.0%}".format),
     }
     part.table("Peaks", modes, columns)
-    rows = study.values(study.rows["ratio"])
     mean = add_means(part, rows, study.groupings, RATIO, "Ratio").iloc[0]
     lead = f"The map is highest at a ratio of {modes['x'].iloc[0]:.2f}"
     part.claims.append(Claim("map", lead, lead, f"the mean ratio is {RATIO.size(mean, '-')}", None))
@@ -46,6 +50,11 @@ def crowd_map(study: Study, part: Part) -> None:
         compare(part, rows.assign(group=grouping.labels), grouping, RATIO)
         with part.optional(f"comparison of maps by {grouping.name}"):
             _compare_maps(study, part, grouping.compared(rows.assign(group=grouping.labels)), grouping)
+
+
+def _mapped_rows(study: Study) -> pd.DataFrame:
+    """The decisions on the map, which leaves out the given ones."""
+    return study.values(study.rows["ratio"]).rename(columns={"value": "ratio"})
 
 
 def _compare_maps(study: Study, part: Part, rows: pd.DataFrame, grouping: ByColumn) -> None:
@@ -93,7 +102,7 @@ def _compare_maps(study: Study, part: Part, rows: pd.DataFrame, grouping: ByColu
 )
 def strategies(study: Study, part: Part) -> None:
     table = decision_map(study.ds).strategies().head(STRATEGIES_SHOWN)
-    rows = study.rows[["user", "ratio"]].dropna()
+    rows = _mapped_rows(study)
     inside = [rows["ratio"].between(low, high) for low, high in zip(table["low"], table["high"], strict=True)]
     table = table.assign(
         share_of_decisions=[np.mean(is_in) for is_in in inside],
@@ -102,7 +111,7 @@ def strategies(study: Study, part: Part) -> None:
     owners = table["user"].astype(object).where(~table["pooled"], "pooled")
     columns = {
         "Rank, and whose": [f"{rank}. {owner}" for rank, owner in zip(table["rank"], owners, strict=True)],
-        "Ratios": table["low"].map(RATIO.number) + " to " + table["high"].map(RATIO.number),
+        "Ratios": table["low"].map(RATIO.number) + "–" + table["high"].map(RATIO.number),
         "Its own decisions": table["n_decisions"],
         "All decisions in range": table["share_of_decisions"].map("{:.0%}".format),
         "Players in range": table["share_of_players"].map("{:.0%}".format),
@@ -117,7 +126,7 @@ def strategies(study: Study, part: Part) -> None:
     "under the tolerance; α against the full map falls to 0 by construction.",
 )
 def stability(study: Study, part: Part) -> None:
-    study.require_players(study.rows.dropna(subset="ratio"), 2)
+    study.require_players(_mapped_rows(study), 2)
     found = map_stability(study.ds, rng=study.seed, workers=study.workers)
     enough, (low, high) = found.enough_people(), found.enough_interval()
     under = f"mean α between disjoint groups stays under {found.tolerance:g}"
@@ -128,7 +137,7 @@ def stability(study: Study, part: Part) -> None:
         size = f"from that number (95% interval {interval}), {under}"
     part.claims.append(Claim("stability", lead, lead, size, None))
     study.note_pooling(part)
-    part.figure("Mean α and its SD over random sub-groups of each size.", found.plot, found.tidy())
+    _add_alphas(part, found)
     with part.optional("maps of sub-groups"):
         _add_subgroups(study, part)
     fewest, most = found.draws.groupby("size").size().agg(["min", "max"])
@@ -140,9 +149,28 @@ def stability(study: Study, part: Part) -> None:
     part.calls.append(f"print({call('map_stability', 'ds', rng=study.seed)})")
 
 
+def _add_alphas(part: Part, found: MapStability) -> None:
+    table, curves = found.tidy(), []
+    for column, name in (("alpha_disjoint", "Between disjoint groups"), ("alpha", "Against the full map")):
+        mean, sd = table[column], table[f"{column}_sd"]
+        limits = {"conf_low": (mean - sd).clip(0), "conf_high": mean + sd}
+        curves.append(
+            table[["size"]].assign(group=name, estimate=mean, sd=sd, **limits).dropna(subset="estimate")
+        )
+    part.curves(
+        "Mean α over random sub-groups of each size. The line marks the tolerance.",
+        pd.concat(curves),
+        "size",
+        ("players in the sub-group", "α"),
+        bands="one SD either way",
+        null=found.tolerance,
+        is_log=table["size"].max() > 20 * table["size"].min(),
+    )
+
+
 def _add_subgroups(study: Study, part: Part) -> None:
     """Two disjoint halves show what α measures."""
-    rows = study.rows[["user", "ratio"]].dropna()
+    rows = _mapped_rows(study)
     users = np.random.default_rng(study.seed).permutation(rows["user"].unique().tolist())
     curves = []
     for name, half in (("One half", users[::2]), ("The other half", users[1::2])):

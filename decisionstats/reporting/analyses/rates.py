@@ -103,7 +103,7 @@ def add_rate_table(part: Part, caption: str, table: pd.DataFrame, heading: str, 
         return table
     columns |= {"Pareto, %": table["cell_rate"].map(RATE.number), "Twin, %": table["habit"].map(RATE.number)}
     part.estimates(caption, table, columns, "Excess, points", EXCESS, null=0)
-    if (table["rate"] != table["cell_rate"]).any():
+    if RATE.number(table["rate"].iloc[0]) != RATE.number(table["cell_rate"].iloc[0]):
         part.text(
             "The twin can only pick from a grid, so here each click counts as the nearest place on it. As "
             f"they were made, {table['rate'].iloc[0]:.1%} of all clicks are Pareto (rate in the CSV file)."
@@ -139,7 +139,7 @@ def _claim(overall: pd.Series, has_twin: bool) -> Claim:
 
 
 def _add_curves(study: Study, part: Part, rows: pd.DataFrame, has_twin: bool) -> None:
-    what, label = ("The excess", "excess over twins (points)") if has_twin else ("The rate", "Pareto (%)")
+    what, label = ("The excess", "excess over twins, points") if has_twin else ("The rate", "Pareto, %")
     for words, own in curve_views(rows, study.groupings).items():
         terms = [*own.columns.intersection(["group"]), "iteration"]
         curve = _with_estimate(pareto_rates(own, terms).tidy())
@@ -147,7 +147,9 @@ def _add_curves(study: Study, part: Part, rows: pd.DataFrame, has_twin: bool) ->
         caption = f"{what} through a game{words}."
         if has_twin:
             caption += " Players of constant skill can show a trend, so one does not show learning."
-        part.curves(caption, curve, "iteration", ("decision in the game", label), 0 if has_twin else None)
+        part.curves(
+            caption, curve, "iteration", ("decision in the game", label), null=0 if has_twin else None
+        )
 
 
 @analysis(

@@ -7,12 +7,12 @@ import pandas as pd
 from scipy.special import expit
 
 from decisionstats.dataset.schema import is_maximizing
-from decisionstats.errors import DataError
+from decisionstats.errors import DataError, Message
 from decisionstats.models import cross_validate, tree
 from decisionstats.pareto import ParetoModel, pareto_model
 from decisionstats.ranktests import rank_test
 from decisionstats.reporting.analyses.rates import label_rows
-from decisionstats.reporting.claims import ALPHA, Claim, Measure
+from decisionstats.reporting.claims import ALPHA, UNCORRECTED_ALPHA, Claim, Measure
 from decisionstats.reporting.groups import EVERYONE, add_pairs, group_names, mean_of, named_pairs
 from decisionstats.reporting.parts import Part, analysis
 from decisionstats.reporting.study import Study, call
@@ -96,16 +96,16 @@ def _add_curve(part: Part, model: ParetoModel, reward: pd.Series) -> None:
         curve = curve[[name]].join(100 * expit(curve[["estimate", "conf_low", "conf_high"]]))
         axis = "mean earlier score " + ("(0 worst, 1 best)" if name == "acr_scaled" else "(SD)")
         part.curves(
-            "What the model predicts, with its other terms at their means.", curve, name, (axis, "Pareto (%)")
+            "What the model predicts, with its other terms at their means.", curve, name, (axis, "Pareto, %")
         )
 
 
 @analysis(
     "Average cumulative reward (ACR)",
     "ACR is the mean of a game's earlier scores. Superiority is the probability that a Pareto decision "
-    "follows a higher ACR than another decision at the same click, so 0.5 means no difference. These rows "
-    "are for exploring. The shape of a path alone can move them, which the model above allows for, so "
-    "where the two disagree, trust the model.",
+    "follows a higher ACR than another player's Not-Pareto decision at the same click; 0.5 is no "
+    "difference. This sets players against each other, while the model above sets a game's scores against "
+    "its own worst and best, so the two can disagree. Only the model's result is weighed as a finding.",
 )
 def reward_ranks(study: Study, part: Part) -> None:
     study.require("pareto", "acr")
@@ -126,6 +126,12 @@ def reward_ranks(study: Study, part: Part) -> None:
     table = table[["by", "group", *table.columns.drop(["by", "group"])]]
     if table["estimate"].isna().all():
         raise DataError(f"The test has nothing to compare: {table['note'].iloc[0]}.")
+    if (table["p_adjusted"] < UNCORRECTED_ALPHA).any():
+        part.cautions.append(
+            Message(
+                "A small p here does not show that scores were used: the shape of the paths can cause it."
+            )
+        )
     columns = {
         "Decisions": group_names(table, study.groupings),
         "p (Holm)": table["p_adjusted"].map(format_p),
@@ -139,7 +145,7 @@ def reward_ranks(study: Study, part: Part) -> None:
     how = "a t test over players, beyond their twins" if overall.baseline else "permuting whole players"
     part.methods.append(
         "ACR was ranked among the decisions with the same game and number, and compared between Pareto and "
-        f"other decisions by {how}."
+        f"other decisions by {how}. Its p-values were corrected only within each set of groups or functions."
     )
 
 
@@ -197,6 +203,5 @@ def _with_reward(study: Study) -> tuple[pd.DataFrame, str]:
         return rows.assign(acr_scaled=study.rows["acr_scaled"]), "acr_scaled"
     study.require("acr")
     within = study.rows["acr"].groupby(study.rows["function"])
-    return rows.assign(
-        acr_z=(study.rows["acr"] - within.transform("mean")) / within.transform("std")
-    ), "acr_z"
+    standardised = (study.rows["acr"] - within.transform("mean")) / within.transform("std")
+    return rows.assign(acr_z=standardised), "acr_z"
