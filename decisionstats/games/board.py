@@ -43,7 +43,8 @@ class BoardGame(GameRules):
         "Every tile of a board hides a number of points. Click or tap a tile to earn them, and try to earn "
         "as many as you can before your clicks run out. Darker tiles gave more.\n\nYou may click a tile "
         "again, and its points may vary a little. Tiles near each other tend to give similar points. Each "
-        "round has a new board.\n\nOn a keyboard, move with the arrow keys and click with Enter or Space."
+        "round has a new board. A tile that is shown before your first click earns nothing.\n\nOn a "
+        "keyboard, move with the arrow keys and click with Enter or Space."
     )
     rounds: int = Field(10, ge=1, le=100)
     clicks: int = Field(20, ge=1, le=500)

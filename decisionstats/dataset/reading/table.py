@@ -8,8 +8,9 @@ import pandas as pd
 
 from decisionstats._numerics.arrays import Floats
 from decisionstats.dataset.reading.columns import Parts
+from decisionstats.dataset.reading.notation import DECIMAL_REMEDY, Notation
 from decisionstats.dataset.reading.problems import Problems
-from decisionstats.dataset.reading.values import DECIMAL_REMEDY, Notation, read_ids, storable
+from decisionstats.dataset.reading.values import read_ids, storable
 
 
 @dataclass(frozen=True)

@@ -111,3 +111,28 @@ def test_a_saved_study_remembers_what_its_score_was_called(tmp_path):
     dst.save(dst.add_history(ds), tmp_path / "study.nc")
     with pytest.raises(dst.FormulaError, match="z is now score"):
         dst.summarize("z ~ 1", dst.load(tmp_path / "study.nc"))
+
+
+def test_a_word_among_ages_is_named(tmp_path):
+    ages = [21, 34, "31 years", 45, 52, 28, 60]
+    table = pd.DataFrame({"user": list("abcdefg"), "iteration": 1, "score": 1, "age": ages})
+    table.assign(group=[1, 2, 1, 2, 1, 2, "pilot"]).to_csv(tmp_path / "study.csv", index=False)
+    with pytest.warns(
+        dst.DecisionStatsWarning, match=r"'age' is kept as text.* row 4 \('31 years'"
+    ) as caught:
+        dst.read_decisions(tmp_path / "study.csv")
+    assert [warning.message.note.kind for warning in caught] == ["stray_text"]
+
+
+@pytest.mark.parametrize("names", [None, ["iteration", "score", "stimulus"]])
+@pytest.mark.parametrize("between", ["", "\n"])
+def test_cells_of_several_lines_stay_with_their_files(tmp_path, names, between):
+    header, scores = "" if names else "iteration,score,stimulus\n", {"a": [1, 2], "b": [3], "c": [4, 5, 6]}
+    for user, own in scores.items():
+        rows = (f'{i},{score},"{"line" + chr(10) * score}"\n' for i, score in enumerate(own, 1))
+        (tmp_path / f"{user}.csv").write_text(header + between.join(rows) + "\n")
+    table = dst.to_frame(dst.read_decisions(tmp_path, names=names))
+    assert table.groupby("user")["score"].agg(list).to_dict() == scores
+    (tmp_path / "c.csv").write_text(header + '1,4,"two\nlines"\n2,low,\n')
+    with pytest.raises(dst.DataError, match=f"row {2 if names else 3} of c.csv"):
+        dst.read_decisions(tmp_path, names=names)

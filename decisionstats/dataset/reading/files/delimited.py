@@ -156,9 +156,16 @@ def _parse(
 
 def _check_quotes(text: bytes, separator: str, file: str) -> None:
     """Refuse a stray quote at the start of a cell, which would swallow the rows up to the next quote."""
-    mark = re.escape(separator)
-    quoted_cell = rf'"(?<![^{mark}\r\n]")(?:[^"]++|"")*+(" *(?=[{mark}\r\n]|\Z))?'
-    for cell in re.finditer(quoted_cell.encode(), text):
-        if cell[1] is None and (b"\n" in cell[0] or cell.end() == len(text)):
-            line = text.count(b"\n", 0, cell.start()) + 1
-            raise DataError(f'A quote (") in line {line} of {file} is never closed. Close or remove it.')
+    ends = re.escape(separator) + r"\r\n"
+    harmless = (
+        rf'(?<=[^{ends}])"',  # a quote within a cell
+        '[^"]++',
+        rf'"(?:[^"]++|"")*+" *(?=[{ends}]|\Z)',  # a whole cell in quotes
+        r'"(?:[^"\n]++|"")*+(?=")',  # quoted words that end within their line
+    )
+    pieces, position = re.compile(f"(?:{'|'.join(harmless)}){{1,1000}}".encode()), 0
+    while found := pieces.match(text, position):
+        position = found.end()
+    if position < len(text):
+        line = text.count(b"\n", 0, position) + 1
+        raise DataError(f'A quote (") in line {line} of {file} is never closed. Close or remove it.')

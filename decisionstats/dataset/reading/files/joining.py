@@ -14,8 +14,8 @@ from decisionstats.dataset.reading.files.listing import File
 from decisionstats.dataset.reading.files.records import JSON_START
 from decisionstats.dataset.reading.files.single import NOT_DELIMITED, read_cells
 from decisionstats.dataset.reading.files.text import read_utf8, suffix_of
+from decisionstats.dataset.reading.notation import with_decimal_points
 from decisionstats.dataset.reading.problems import FILE_AND_ROW, listing
-from decisionstats.dataset.reading.values import with_decimal_points
 from decisionstats.errors import DataError, Keyword
 
 
@@ -79,21 +79,23 @@ def _parsed(texts: dict[int, bytes], header: bytes, files: list[File], form: For
 
 
 def _as_one_text(texts: dict[int, bytes], header: bytes, files: list[File], form: Form) -> _Piece | None:
-    """None unless the files are plain: the header on top, and each line a full row."""
-    header_rows = 1 if header else 0
-    chunks: list[bytes | memoryview] = [header]
-    lengths = []
+    """None unless the files are plain: the header on top, and then only full rows.
+
+    Each file's header, or an empty line in its place, is then the only row of it that reading leaves out.
+    """
+    chunks: list[bytes | memoryview] = []
     for text in texts.values():
-        whole = text if text.endswith(b"\n") else text + b"\n"
-        chunks.append(memoryview(whole)[len(header) :])
-        lengths.append(np.count_nonzero(np.frombuffer(whole, np.uint8) == ord("\n")) - header_rows)
+        chunks += [b"" if header else b"\n", memoryview(text)[: len(text.rstrip(b"\r\n"))], b"\n"]
     cells = read_delimited(b"".join(chunks), files[0].label, form)
-    places = cells.frame.index.to_numpy() - header_rows - 1
-    if cells.even_rows != header_rows + sum(lengths) or not len(places) or places[0] != 0:
+    rows = cells.frame.index.to_numpy()
+    if cells.even_rows != len(rows) + len(texts) or not len(rows) or rows[0] != 2:
         return None
-    member = np.repeat(np.arange(len(texts)), lengths)[places]
-    starts = np.cumsum(lengths) - lengths
-    return _Piece(cells, np.array(list(texts))[member], places - starts[member] + header_rows + 1)
+    # A row's number exceeds its position by the rows that were left out before it.
+    member = rows - np.arange(2, len(rows) + 2)
+    lengths = np.bincount(member, minlength=len(texts))
+    first_rows = np.cumsum(lengths) - lengths
+    own_rows = np.arange(len(rows)) - first_rows[member] + (2 if header else 1)
+    return _Piece(cells, np.array(list(texts))[member], own_rows)
 
 
 def _whole_file(cells: Cells, number: int) -> _Piece:
