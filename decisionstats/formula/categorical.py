@@ -18,7 +18,7 @@ from decisionstats.formula.arguments import (
     whole_number,
 )
 from decisionstats.formula.contrasts import SCHEMES, Contrast
-from decisionstats.formula.factors import Factor, level_name
+from decisionstats.formula.factors import MAX_LEVELS, Factor, level_name
 
 MAX_INTERVALS = 1_000
 MAX_DUMMIES = 50
@@ -188,6 +188,28 @@ def dummy(learnt: Learnt, x: Any, levelstokeep: Any = None) -> Floats:
     return np.column_stack([labels == level for level in learnt["suffixes"]]).astype(float)
 
 
+def interaction(x: Any, *others: Any, drop: Any = False, sep: Any = ".", lex_order: Any = False) -> Factor:
+    """One level for each combination, such as "a.k". By default the first variable changes fastest."""
+    if not isinstance(sep, str):
+        raise ValueError("sep must be quoted text")
+    order: Any = "C" if one_number(lex_order, "lex.order") else "F"
+    joint = replace(categories(x), contrast=Contrast(), is_text=False)
+    for other in map(categories, others):
+        shape = len(joint.levels), len(other.levels)
+        codes = np.ravel_multi_index((joint.codes, other.codes), shape, order=order)
+        if one_number(drop, "drop"):
+            cells, codes = np.unique(codes, return_inverse=True)
+        else:
+            cells = np.arange(min(shape[0] * shape[1], MAX_LEVELS + 1))
+        if len(cells) > MAX_LEVELS:
+            raise ValueError(f"it has over {MAX_LEVELS:,} levels; drop = TRUE keeps only those that occur")
+        places = zip(*np.unravel_index(cells, shape, order=order), strict=True)
+        joint = Factor(codes, tuple(joint.levels[a] + sep + other.levels[b] for a, b in places))
+        if len(set(joint.levels)) < len(joint.levels):
+            raise ValueError('two combinations get one name; choose another separator, as in sep = "_"')
+    return joint
+
+
 def as_numeric(learnt: Learnt, x: Any) -> Floats:
     """As in R: a factor gives each level's position from 1, and text the number that it spells."""
     if not isinstance(x, Factor):
@@ -217,6 +239,7 @@ LEARNT_CATEGORIES: dict[str, Callable[..., Any]] = {
     "as.integer": lambda learnt, x: np.trunc(as_numeric(learnt, x)),
 }
 PLAIN_CATEGORIES: dict[str, Callable[..., Any]] = {
+    "interaction": interaction,
     "as.factor": lambda x: replace(categories(x), is_text=False),
     "as.character": lambda x: replace(categories(x).without_unused(), contrast=Contrast(), is_text=True),
     **{f"contr.{scheme}": _contrast_call(scheme) for scheme in SCHEMES},

@@ -24,6 +24,7 @@ Value = Floats | Factor
 NUMERIC_CONTENTS = ("floating", "integer", "mixed-integer-float", "decimal")  # as pandas infers them
 _R_NAMES = {
     "first": "from",
+    "others": "…",
     "boundary_knots": "Boundary.knots",
     "levelstokeep": "levelsToKeep",
     "ordered_result": "ordered_result",

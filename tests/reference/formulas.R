@@ -28,7 +28,9 @@ rights <- c(
   "C(factor(f), sum) * x", "C(factor(f), helmert)", "C(factor(f), poly, 1)", "C(factor(f), SAS)",
   "C(factor(f), treatment)", "C(factor(f), contr.sum(3))", "C(factor(f), contr = contr.sdif)",
   "C(factor(f), treatment, base = 2)", "C(factor(f), contr.treatment(3, base = 3))",
-  "dummy(f)", 'dummy(f, "a"):x', 'dummy(f, c("a", "c"))', "0 + x:hint", "round(x, 1) + f:hint"
+  "dummy(f)", 'dummy(f, "a"):x', 'dummy(f, c("a", "c"))', "0 + x:hint", "round(x, 1) + f:hint",
+  "interaction(f, hint)", 'x:interaction(dose, f, hint, sep = "_", drop = TRUE)',
+  "interaction(hint, dose, lex.order = TRUE)", "as.numeric(interaction(dose, f))"
 )
 matrices <- lapply(rights, function(right) {
   frame <- suppressWarnings(model.frame(as.formula(paste("y ~", right)), d, drop.unused.levels = TRUE))
