@@ -34,6 +34,13 @@ _MODELS = {
     "lmer": ("lmer", "measure ~ group * task + group * x + (x | user)", FULL, {}),
     "lmer_holed": ("lmer", "measure ~ group * task + x + (1 | user)", HOLED, {}),
     "lmer_cornered": ("lmer", "measure ~ group * task * hint + (1 | user)", CORNERED, {}),
+    "lmer_lone": ("lmer", "measure ~ task + (task | user)", FULL, {}),
+    "lmer_weighted": (
+        "lmer",
+        "measure ~ group * task * hint + (hint | user) + (1 | user:task)",
+        FULL,
+        {"weights": "w"},
+    ),
     "glmer": ("glmer", "y ~ group * task + x + (1 | user)", FULL, {"inference": "wald"}),
 }
 

@@ -11,20 +11,25 @@ combinations of fitted coefficients arise, so empty cells need no special case.
 """
 
 import numpy as np
-from scipy import linalg
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.regression.identifiability import independent_columns
+from decisionstats._numerics.regression.newton import cholesky
 
 _ROUNDING = 1e-8
 
 
 def _without_weight_on(cells: Floats) -> Floats:
     """An orthonormal basis of the c with c'·cells = 0."""
-    sizes = np.linalg.norm(cells, axis=0)
-    if not sizes.any():
-        return np.eye(len(cells))
-    return linalg.null_space((cells[:, sizes > 0] / sizes[sizes > 0]).T, rcond=_ROUNDING)
+    # A cell that is one column alone sets that entry of c to 0, which spares a large factor the SVD.
+    is_free = ~cells[:, np.count_nonzero(cells, axis=0) == 1].any(axis=1)
+    sizes, rest = np.linalg.norm(cells, axis=0), cells[is_free]
+    basis = np.eye(len(cells))[:, is_free]
+    if not rest.any():
+        return basis
+    is_used = rest.any(axis=0)
+    _, values, directions = np.linalg.svd((rest[:, is_used] / sizes[is_used]).T)
+    return basis @ directions[np.count_nonzero(values > _ROUNDING) :].T
 
 
 def term_hypothesis(cells: Floats, own: Ints, is_containing: Bools, covariance: Floats | None) -> Floats:
@@ -55,8 +60,16 @@ def term_hypothesis(cells: Floats, own: Ints, is_containing: Bools, covariance: 
     # F is the same for any basis, but Satterthwaite's degrees of freedom are not: this one gives lmerTest's.
     weights = rows @ cells[:, own]
     weights[abs(weights) < _ROUNDING * abs(weights).max()] = 0
-    rows = np.linalg.solve(weights[:, independent_columns(weights)][:, : len(rows)], rows)
+    leading = weights[:, : len(rows)]
+    if cholesky(leading) is None:
+        leading = weights[:, independent_columns(weights)][:, : len(rows)]
+    rows = np.linalg.solve(leading, rows)
     if covariance is not None and is_containing.any():
-        root = np.linalg.cholesky(rows[::-1] @ metric @ rows[::-1].T)
-        rows = np.linalg.solve(root / np.diag(root), rows[::-1])[::-1]
+        rows = sequential(rows, covariance)
     return np.where(abs(rows) > _ROUNDING * abs(rows).max(axis=1, keepdims=True), rows, 0)
+
+
+def sequential(rows: Floats, covariance: Floats) -> Floats:
+    """The same hypothesis, with each row made uncorrelated with the later ones by adding parts of them."""
+    root = np.linalg.cholesky(rows[::-1] @ covariance @ rows[::-1].T)
+    return np.linalg.solve(root / np.diag(root), rows[::-1])[::-1]

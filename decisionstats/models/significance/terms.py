@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, sparse
+from scipy import sparse
 
 from decisionstats._numerics.arrays import Floats, Ints
-from decisionstats._numerics.regression.hypotheses import term_hypothesis
+from decisionstats._numerics.regression.hypotheses import sequential, term_hypothesis
+from decisionstats._numerics.regression.newton import Columns, compress, solve, triangle
 from decisionstats.errors import DataError, Note
 from decisionstats.formula import Factor
 from decisionstats.formula.terms import Term
@@ -86,14 +87,19 @@ def _cells(fit: LikelihoodFit, term: Term, terms: list[Term]) -> _CellColumns:
     return _CellColumns(columns, np.argsort(is_baseline, kind="stable"))
 
 
-def _cell_weights(fit: LikelihoodFit, basis: Floats, triangle: Floats) -> list[Floats]:
-    """For each term, the B with X·B = its cells' columns, where X = basis · triangle."""
+def _cell_weights(fit: LikelihoodFit, x: Columns, factor: Floats) -> list[Floats]:
+    """For each term, the B with X·B = its cells' columns, where X'X = factor'·factor."""
     terms, blocks = list(fit.design.term_columns), []
     for term, own in fit.design.term_columns.items():
         cells = _cells(fit, term, terms)
-        projected = (cells.columns.T @ basis).T
-        if np.allclose(np.sum(projected**2, axis=0), cells.columns.power(2).sum(axis=0), 1e-8, 0):
-            block = linalg.solve_triangular(triangle, projected[:, cells.order])
+        products = x.T @ cells.columns
+        block = solve(factor, products.toarray() if sparse.issparse(products) else products)
+        excess, entries = x @ block, cells.columns.tocoo()
+        excess[entries.coords] -= entries.data
+        if (np.einsum("ij,ij->j", excess, excess) <= 1e-8 * cells.columns.power(2).sum(axis=0)).all():
+            block = (block - solve(factor, x.T @ excess))[
+                :, cells.order
+            ]  # removes the first solve's rounding
             blocks.append(np.where(abs(block) > 1e-9 * abs(block).max(axis=0), block, 0))
         else:
             # R's coding leaves some cells out, as of a:b beside x:a. The term is then its own columns.
@@ -119,16 +125,16 @@ def _containment(fit: LikelihoodFit, kind: int) -> Callable[[Term, Term], bool]:
 def term_hypotheses(fit: LikelihoodFit, kind: int) -> dict[Term, Floats]:
     """For each of the user's terms, the L of its hypothesis Lβ = 0."""
     x = fit._own_matrices().fixed
-    sizes = np.linalg.norm(x, axis=0)  # columns of one size, so that rounding can be told from a small unit
-    basis, triangle = linalg.qr(x / sizes, mode="economic", overwrite_a=True, check_finite=False)
-    blocks = _cell_weights(fit, basis, triangle)
+    sizes = np.sqrt(np.einsum("ij,ij->j", x, x))
+    x /= sizes  # columns of one size, so that rounding can be told from a small unit
+    x = compress(x)
+    factor = triangle(x, np.ones(len(fit.rows)))
+    blocks = _cell_weights(fit, x, factor)
     cells, owners = np.hstack(blocks), np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
 
     covariance = None
     if kind == 2 and (_is_linear_mixed(fit) or not fit.converged):
-        covariance = linalg.cho_solve(
-            (triangle, False), np.eye(len(sizes))
-        )  # lmerTest's: that of least squares
+        covariance = solve(factor, np.eye(len(sizes)))  # lmerTest's: that of least squares
     elif kind == 2:
         plain = fit.covariance if fit.unclustered_covariance is None else fit.unclustered_covariance
         covariance = plain * np.outer(sizes, sizes)
@@ -138,7 +144,11 @@ def term_hypotheses(fit: LikelihoodFit, kind: int) -> dict[Term, Floats]:
         if term and ":".join(term) not in fit._added_terms:
             is_containing = np.array([contains(other, term) for other in terms])[owners]
             own = np.flatnonzero(owners == place)
-            hypotheses[term] = term_hypothesis(cells, own, is_containing, covariance) * sizes
+            rows = term_hypothesis(cells, own, is_containing, covariance)
+            if len(fit.design.formula.fixed.terms) == 1 and _is_linear_mixed(fit) and len(rows) > 1:
+                # For a lone term lmerTest takes type I's rows: the same F, on other degrees of freedom.
+                rows = sequential(rows, solve(factor, np.eye(len(sizes))))
+            hypotheses[term] = rows * sizes
     return hypotheses
 
 

@@ -16,6 +16,7 @@ def linear(formula, table=FULL):
     return without_alias_warning(dst.glm, formula, table, family="gaussian", cluster=None)
 
 
+@pytest.mark.filterwarnings("ignore:Singular")
 @pytest.mark.parametrize(("name", "job"), [case for case in BY_R if case[1].startswith("type")])
 def test_agrees_with_lmertest_and_car(name, job):
     ours, theirs = dst.anova(model(name), type=int(job[-1])).tidy(), BY_R[name, job]
