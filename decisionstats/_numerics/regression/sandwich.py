@@ -13,16 +13,19 @@ the clusters' adjusted scores along the contrasts C have the covariances
 and these give the variance of V, hence its degrees of freedom (Pustejovsky and Tipton 2018).
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from decisionstats._numerics.arrays import Floats, Ints
+from decisionstats._numerics.arrays import Bools, Floats, Ints
 
 # A leverage this near 1 is a direction that one cluster determines alone.
 _SATURATED = 1 - 1e-6
 _CELLS_AT_ONCE = 16_000_000
+# Where the contrasts involve under 1 in this many clusters, B is computed for those alone.
+_FEW = 8
 MOST_JOINT_CELLS, MOST_JOINT_PRODUCTS = 5e7, 2e11
 
 
@@ -64,15 +67,15 @@ class Leverages:
     def df(self, contrasts: Floats) -> Floats:
         """Bell and McCaffrey's degrees of freedom for each row: (Σ_g Ω_gg)² / Σ_gh Ω_gh²."""
         contrasts, df = _unit_rows(contrasts), np.empty(len(contrasts))
-        at_once = max(1, _CELLS_AT_ONCE // (self.n_clusters * contrasts.shape[1]))
+        ranks = sum(batch.inflations.size for batch in self.batches)
+        at_once = max(1, _CELLS_AT_ONCE // max(ranks, self.n_clusters * contrasts.shape[1] // _FEW))
         for first in range(0, len(contrasts), at_once):
-            projections, b = self._project(contrasts[first : first + at_once])
-            own = np.concatenate([np.sum(part**2, axis=2) for part in projections])
-            for place in range(own.shape[1]):
-                squares = own[:, place] @ own[:, place]
-                between = _squares_between(b[:, place], squares)
-                with np.errstate(invalid="ignore"):
-                    df[first + place] = own[:, place].sum() ** 2 / (squares + between)
+            projections = self._project(contrasts[first : first + at_once])
+            own = np.concatenate([np.einsum("gcr,gcr->gc", part, part) for part in projections])
+            squares = np.sum(own**2, axis=0)
+            between = [_squares_between(b) for b in self._b_of_each(projections, squares)]
+            with np.errstate(invalid="ignore"):
+                df[first : first + at_once] = own.sum(axis=0) ** 2 / (squares + between)
         return df
 
     def joint_df(self, contrasts: Floats) -> float:
@@ -85,13 +88,13 @@ class Leverages:
         cells = n_clusters * count * width
         if cells > MOST_JOINT_CELLS or cells * count * min(n_clusters, width) > MOST_JOINT_PRODUCTS:
             return np.nan
-        projections, b = self._project(np.linalg.qr(_unit_rows(contrasts).T)[0].T)
+        projections = self._project(np.linalg.qr(_unit_rows(contrasts).T)[0].T)
         own = np.concatenate([part @ part.mT for part in projections])
         values, vectors = np.linalg.eigh(own.sum(axis=0))
         if values[0] < 1 - _SATURATED:
             return np.nan
         scaling = vectors / np.sqrt(values)
-        own, b = scaling.T @ own @ scaling, scaling.T @ b
+        own, b = scaling.T @ own @ scaling, scaling.T @ self._b(projections)
         all_pairs = np.sum(_small_product(*[b.reshape(n_clusters, -1)] * 2) ** 2)
         by_row = np.ascontiguousarray(b.transpose(1, 0, 2))
         for row in by_row:
@@ -100,16 +103,59 @@ class Leverages:
         between = max(all_pairs - _trace_terms(b @ b.mT), 0.0)
         return count * (count + 1) / (_trace_terms(own) + between)
 
-    def _project(self, contrasts: Floats) -> tuple[list[Floats], Floats]:
-        """C F_g' by (cluster, contrast, rank) for each batch, and B by (cluster, contrast, coefficient)."""
-        projections, b, first = [], np.empty((self.n_clusters, *contrasts.shape)), 0
-        for clusters, factors, inflations in self.batches:
-            flat = factors.reshape(-1, factors.shape[2]) @ contrasts.T
-            along = np.where(inflations[:, :, None] > 0, flat.reshape(*inflations.shape, -1), 0.0).mT
+    def _project(self, contrasts: Floats) -> list[Floats]:
+        """C F_g' by (cluster, contrast, rank) for each batch; 0 along a leverage of 1."""
+        projections = []
+        for _, factors, inflations in self.batches:
+            along = (factors.reshape(-1, factors.shape[2]) @ contrasts.T).reshape(*inflations.shape, -1)
+            along[inflations == 0] = 0
+            projections.append(along.mT)
+        return projections
+
+    def _b(self, projections: list[Floats]) -> Floats:
+        """B by (cluster, contrast, coefficient)."""
+        b, first = np.empty((self.n_clusters, projections[0].shape[1], self.batches[0].factors.shape[2])), 0
+        for along, (clusters, factors, inflations) in zip(projections, self.batches, strict=True):
             np.matmul(along * inflations[:, None], factors, out=b[first : first + len(clusters)])
-            projections.append(along)
             first += len(clusters)
-        return projections, b
+        return b
+
+    def _b_of_each(self, projections: list[Floats], own_squares: Floats) -> Iterator[Floats]:
+        """For each contrast, B by (cluster, coefficient), perhaps without the clusters that hardly matter."""
+        count, width = len(own_squares), self.batches[0].factors.shape[2]
+        if min(self.n_clusters, width) > 100:
+            is_involved = self._involved(projections, own_squares)
+            if is_involved.mean() < 1 / _FEW:
+                yield from self._b_of_involved(projections, is_involved)
+                return
+        at_once = max(1, _CELLS_AT_ONCE // (self.n_clusters * width))
+        for first in range(0, count, at_once):
+            yield from self._b([along[:, first : first + at_once] for along in projections]).swapaxes(0, 1)
+
+    def _involved(self, projections: list[Floats], own_squares: Floats) -> Bools:
+        """By (contrast, cluster): all but those that together add under 2e-4 of Σ Ω_gg² to Σ Ω_gh².
+
+        One level of a large factor involves few clusters. With 1,000 of each, this is five times as fast.
+        """
+        pairs = zip(projections, self.batches, strict=True)
+        # |B_g|² = Σ (C F_g')² λ/(1 − λ)
+        lengths = np.hstack(
+            [np.einsum("gcr,gcr,gr->cg", a, a, batch.inflations**2 - 1) for a, batch in pairs]
+        )
+        order, is_involved = np.argsort(lengths), np.empty(lengths.shape, dtype=bool)
+        sums = np.take_along_axis(lengths, order, axis=1).cumsum(axis=1)
+        np.put_along_axis(is_involved, order, sums * sums[:, -1:] > 1e-4 * own_squares[:, None], axis=1)
+        return is_involved
+
+    def _b_of_involved(self, projections: list[Floats], is_involved: Bools) -> list[Floats]:
+        places = np.cumsum(is_involved).reshape(is_involved.shape) - 1
+        b, cluster = np.empty((is_involved.sum(), self.batches[0].factors.shape[2])), 0
+        for alongs, batch in zip(projections, self.batches, strict=True):
+            for along, factor, inflation in zip(alongs, batch.factors, batch.inflations, strict=True):
+                if (wanted := np.flatnonzero(is_involved[:, cluster])).size:
+                    b[places[wanted, cluster]] = along[wanted] * inflation @ factor
+                cluster += 1
+        return np.split(b, places[:-1, -1] + 1)
 
 
 def find_leverages(q: Floats, clusters: Ints) -> Leverages:
@@ -146,15 +192,7 @@ def _trace_terms(blocks: Floats) -> float:
     return np.sum(blocks**2) + np.sum(np.trace(blocks, axis1=1, axis2=2) ** 2)
 
 
-def _squares_between(b: Floats, own_squares: float) -> float:
-    """Σ (b_g·b_h)² over g ≠ h.
-
-    One level of a large factor involves few clusters. Those that together add under 2e-4 of `own_squares`
-    are left out, which is three times as fast with 1,000 levels and 1,000 clusters.
-    """
+def _squares_between(b: Floats) -> float:
+    """Σ (b_g·b_h)² over g ≠ h."""
     lengths = np.einsum("gp,gp->g", b, b)
-    if min(b.shape) > 100:
-        order = np.argsort(lengths)
-        kept = order[np.cumsum(lengths[order]) * lengths.sum() > 1e-4 * own_squares]
-        b, lengths = b[kept], lengths[kept]
     return max(np.sum(_small_product(b, b) ** 2) - lengths @ lengths, 0.0)
