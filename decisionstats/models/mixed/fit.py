@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.compiled import announce_compilation
+from decisionstats._numerics.mixed.blas_threads import numpy_on_one_thread
 from decisionstats._numerics.mixed.groups import Groups
 from decisionstats.errors import Note, warn
 from decisionstats.models.families.distributions import NegativeBinomial
@@ -120,6 +121,7 @@ class MixedFit(LikelihoodFit):
 
 
 @announce_compilation()
+@numpy_on_one_thread()
 def fit_mixed(problem: Problem, fitter: Callable[..., Any], *, reml: bool, tests: str) -> MixedFit:
     """Check the problem, fit it, and warn of what needs attention."""
     require_variation(problem)
