@@ -100,19 +100,23 @@ def group_means(values: Floats, starts: Ints) -> GroupMoments:
 
 def means_by_key(keys: Ints, values: Floats, usable: Bools, size: int) -> tuple[Ints, Ints, Floats]:
     """The distinct usable keys, all below `size`, in order, with each one's count and mean."""
-    if size <= 2 * len(keys):
-        return _means_by_key(keys, values, usable, size)
-    distinct, ranks = np.unique(keys[usable], return_inverse=True)  # too sparse for a counter each
-    _, counts, means = _means_by_key(ranks, values[usable], usable[usable], len(distinct))
-    return distinct, counts, means
+    if size > 2 * len(keys):  # too sparse for a counter each
+        distinct, ranks = np.unique(keys[usable], return_inverse=True)
+        _, counts, means = means_by_key(ranks, values[usable], usable[usable], len(distinct))
+        return distinct, counts, means
+    counts, (sums, errors, common) = np.zeros(size, np.int64), np.zeros((3, size))
+    _add_by_key(keys, values, usable, counts, sums, errors, common)
+    used = np.flatnonzero(counts)
+    # So that rounding breaks no tie between players, its errors are put back and equal values are kept.
+    counts, common = counts[used], common[used]
+    return used, counts, np.where(np.isnan(common), (sums[used] + errors[used]) / counts, common)
 
 
 @compiled
-def _means_by_key(keys: Ints, values: Floats, usable: Bools, size: int) -> tuple[Ints, Ints, Floats]:
-    """mean = Σ value / count. So that rounding breaks no tie between players, each addition's error is put
-    back (Knuth's two-sum), and equal values are their own mean.
-    """
-    counts, sums, errors, common = np.zeros(size, np.int64), np.zeros(size), np.zeros(size), np.zeros(size)
+def _add_by_key(
+    keys: Ints, values: Floats, usable: Bools, counts: Ints, sums: Floats, errors: Floats, common: Floats
+) -> None:
+    """Each key's count, Σ value, its rounding error (Knuth's two-sum), and the common value or else NaN."""
     for row in range(len(keys)):
         if usable[row]:
             key, value = keys[row], values[row]
@@ -122,10 +126,3 @@ def _means_by_key(keys: Ints, values: Floats, usable: Bools, size: int) -> tuple
             errors[key] += (before - (after - as_added)) + (value - as_added)
             common[key] = value if counts[key] == 0 or common[key] == value else np.nan
             counts[key] += 1
-    used, found = np.empty(size, np.int64), 0
-    for key in range(size):
-        if counts[key] > 0:
-            sums[found] = (sums[key] + errors[key]) / counts[key] if np.isnan(common[key]) else common[key]
-            used[found], counts[found] = key, counts[key]
-            found += 1
-    return used[:found], counts[:found], sums[:found]

@@ -31,10 +31,10 @@ class Coding(NamedTuple):
         """The number of columns."""
         return len(self.suffixes)
 
-    def block(self, value: Value) -> Floats:
-        """The variable's own columns."""
+    def block(self, value: Value, out: Floats | None = None) -> Floats:
+        """The variable's own columns, by (column, row)."""
         if not isinstance(value, Factor):
-            return value.reshape(len(value), self.width)
+            return np.positive(value.reshape(len(value), self.width).T, out=out)
         levels = self.levels or ()
         if unseen := value.levels[len(levels) :]:
             raise DataError(
@@ -42,7 +42,7 @@ class Coding(NamedTuple):
                 f"for new levels, fit a group term in glmer: (1 | {self.label})."
             )
         by_level = np.eye(len(levels)) if self.contrast is None else self.contrast.matrix(levels)
-        return by_level[value.codes]
+        return by_level.T.take(value.codes, axis=1, out=out, mode="clip")  # "raise" would fill a copy first
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,19 +80,21 @@ class Columns:
 
     def build(self, values: dict[str, Value], rows: int) -> Floats:
         """The matrix. A term's columns are all products of one column from each of its variables."""
-        matrix = np.empty((rows, self._full_width))
+        # Filled column by column, which is the order that the fits read fastest.
+        columns = np.empty((self._full_width, rows))
         for term, span in self.spans():
-            blocks = [coding.block(values[coding.label]) for coding in term] or [np.ones((rows, 1))]
-            product = blocks[0]
-            for block in blocks[1:]:
-                with np.errstate(over="ignore"):
-                    pairs = block[:, :, None] * product[:, None, :]
-                product = pairs.reshape(rows, block.shape[1] * product.shape[1])
-                if not np.isfinite(product).all():
-                    name = ":".join(coding.label for coding in term)
-                    raise DataError(f"{name} is too large to compute; use scale() or smaller units.")
-            matrix[:, span] = product
-        return matrix if self.only is None else matrix[:, [self.only]]
+            if len(term) == 1:
+                term[0].block(values[term[0].label], out=columns[span])
+                continue
+            product = np.ones((1, rows))
+            for block in (coding.block(values[coding.label]) for coding in term):
+                with np.errstate(over="ignore", invalid="ignore"):
+                    product = (block[:, None] * product).reshape(len(block) * len(product), rows)
+            if not np.isfinite(product).all():
+                name = ":".join(coding.label for coding in term)
+                raise DataError(f"{name} is too large to compute; use scale() or smaller units.")
+            columns[span] = product
+        return (columns if self.only is None else columns[[self.only]]).T
 
 
 def _coding(label: str, value: Value, variables: Variables, has_margin: bool) -> Coding:

@@ -92,7 +92,8 @@ def as_factor(values: Any) -> Factor:
     if isinstance(values, Factor):
         return values
     is_declared = isinstance(values.dtype, pd.CategoricalDtype)
-    codes, distinct = pd.factorize(values, sort=is_declared)
+    has_own_order = is_declared or values.dtype.kind in "biuf"
+    codes, distinct = pd.factorize(values, sort=has_own_order)
     if len(distinct) > MAX_LEVELS:
         raise DataError(
             f"{getattr(values, 'name', 'A variable')} has {len(distinct):,} different values, and the limit "
@@ -101,7 +102,7 @@ def as_factor(values: Any) -> Factor:
         )
     names = [level_name(value) for value in distinct.tolist()]
     contrast = Contrast("poly" if is_declared and values.dtype.ordered else "treatment")
-    return Factor(codes, tuple(names), contrast).led_by(() if is_declared else tuple(_in_order(set(names))))
+    return Factor(codes, tuple(names), contrast).led_by(() if has_own_order else tuple(_in_order(set(names))))
 
 
 def crossed(factors: list[Factor]) -> Factor:

@@ -50,10 +50,10 @@ def chosen_rows(data: Any, columns: Sequence[str]) -> pd.DataFrame:
 
 def complete_rows(table: pd.DataFrame, columns: Sequence[str]) -> tuple[pd.DataFrame, Bools]:
     """The rows with a value in each of `columns`, and which rows those are."""
-    _require_once([name for name in table.columns if isinstance(name, str)], columns)
+    _require_once([name for name in table.columns.tolist() if isinstance(name, str)], columns)
     complete = np.ones(len(table), dtype=bool)
     for name in columns:
-        complete &= table[name].notna().to_numpy()
+        complete &= ~np.asarray(table[name].array.isna())
     return (table if complete.all() else table[complete]), complete
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from decisionstats._numerics.arrays import Floats
-from decisionstats._numerics.compiled import compiled
+from decisionstats._numerics.quasi_newton import accept_move
 
 # parameters -> a negative log-likelihood and its gradient; infinite where it does not exist
 Objective = Callable[[Floats], tuple[float, Floats]]
@@ -65,9 +65,8 @@ def minimize(
             directions = errors[:, None] * axes[:, is_curved]
             covariance = directions / curvatures[is_curved] @ directions.T
             distance = gradient @ covariance @ gradient
-            lower = (
-                _leave_saddle(objective, point, value, errors * axes[:, 0]) if curvatures[0] < -1e-4 else None
-            )
+            is_saddle = curvatures[0] < -1e-4
+            lower = _leave_saddle(objective, point, value, errors * axes[:, 0]) if is_saddle else None
             converged = lower is None and distance < CLOSE_ENOUGH
             if lower is None and distance < 10 * CLOSE:
                 break
@@ -82,6 +81,7 @@ def minimize(
 @np.errstate(all="ignore")
 def descend(objective: Objective, point: Floats, hessian: Floats, close: float = CLOSE) -> Descent:
     """Quasi-Newton steps, shortened until they lower the objective. `hessian` learns from each."""
+    point = point.copy()
     value, gradient = objective(point)
     for _ in range(MOST_STEPS):
         _, step, failed = lapack.dposv(hessian, -gradient)
@@ -99,8 +99,8 @@ def descend(objective: Objective, point: Floats, hessian: Floats, close: float =
             step *= max(0.1, -slope / (2 * (new_value - value - slope)))
         else:  # what is left to gain is lost in rounding, which must not teach the Hessian
             break
-        _learn_curvature(hessian, step, new_gradient - gradient)
-        point, value, gradient = point + step, new_value, new_gradient
+        accept_move(hessian, point, gradient, point + step, new_gradient)
+        value = new_value
     return Descent(point, value, gradient)
 
 
@@ -110,25 +110,3 @@ def _leave_saddle(objective: Objective, point: Floats, value: float, direction: 
         if objective(point + length * direction)[0] < value - 10 * CLOSE:
             return point + length * direction
     return None
-
-
-@compiled
-def _learn_curvature(hessian: Floats, s: Floats, y: Floats) -> None:
-    """H += yy'/s'y − Hss'H/s'Hs for a step s that changed the gradient by y.
-
-    y is first moved towards Hs until s'y ≥ s'Hs/5 (Powell's damping), which keeps H positive definite.
-    """
-    hs, shs, sy = np.zeros(len(s)), 0.0, 0.0
-    for i in range(len(s)):
-        for j in range(len(s)):
-            hs[i] += hessian[i, j] * s[j]
-        shs += s[i] * hs[i]
-        sy += s[i] * y[i]
-    if sy < shs / 5:
-        share = 0.8 * shs / (shs - sy)
-        for i in range(len(s)):
-            y[i] = share * y[i] + (1 - share) * hs[i]
-        sy = shs / 5
-    for i in range(len(s)):
-        for j in range(len(s)):
-            hessian[i, j] += y[i] * y[j] / sy - hs[i] * hs[j] / shs

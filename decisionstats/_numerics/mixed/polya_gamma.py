@@ -33,7 +33,7 @@ def _series_accepts(x: float, uniform: float) -> bool:
         n += 2
 
 
-@compiler(inline="always")
+@compiler(forceinline=True)
 def _levy_proposal(z: float, rng: np.random.Generator) -> float:
     """x = 1/N² for a normal N beyond 1/√SPLIT, kept with probability exp(−z²x/2); infinite if not kept."""
     excess = rng.standard_exponential()
@@ -43,7 +43,7 @@ def _levy_proposal(z: float, rng: np.random.Generator) -> float:
     return np.inf if rng.standard_exponential() < z * z * x / 2 else x
 
 
-@compiler(inline="always")
+@compiler(forceinline=True)
 def _inverse_gaussian(z: float, rng: np.random.Generator) -> float:
     """A draw with mean 1/z and shape 1, as one of Michael, Schucany and Haas's two roots."""
     half = rng.standard_normal() ** 2 / (2 * z)

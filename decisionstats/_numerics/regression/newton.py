@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 from scipy.linalg import lapack
 
 from decisionstats._numerics.arrays import Floats
@@ -26,9 +26,9 @@ _HALVINGS = 60
 def compress(x: Floats) -> Columns:
     """`x` in the form that multiplies fastest: sparse if it is mostly the dummies of a large factor."""
     if x.shape[1] >= 40:
-        is_filled = x != 0
+        is_filled = x.T != 0
         if np.count_nonzero(is_filled) < x.size / 10:
-            rows, columns = np.divmod(np.flatnonzero(is_filled), x.shape[1])
+            columns, rows = np.divmod(np.flatnonzero(is_filled), len(x))
             return sparse.csr_array((x[rows, columns], (rows, columns)), shape=x.shape)
     return np.asfortranarray(x)
 
@@ -62,7 +62,7 @@ def scale_rows(x: Columns, factors: Floats) -> Columns:
 
 def solve(factor: Floats, right: Floats) -> Floats:
     """(R'R)⁻¹ · right."""
-    return linalg.cho_solve((factor, False), right, check_finite=False)
+    return lapack.dpotrs(factor, right)[0]
 
 
 def floored(curvatures: Floats, eta: Floats) -> Floats:
@@ -90,12 +90,14 @@ def maximize(
     The steps shrink quadratically if there is a maximum. If there is none they keep their length while
     the gain vanishes. `unit` is the size of a large change in η.
     """
-    coefficients, eta, flat_steps = start, x @ start + offset, 0
+    coefficients, eta, flat_steps, last_weights = start, x @ start + offset, 0, np.empty(0)
     with np.errstate(all="ignore"):  # a step may overshoot into overflow before it is halved
         terms, slopes, curvatures = derivatives(eta)
         for _ in range(most_steps):
-            gradient = slopes @ x
-            step = solve(triangle(x, floored(curvatures, eta / unit), _FOR_STEPS), gradient)
+            gradient, weights = slopes @ x, floored(curvatures, eta / unit)
+            if not np.array_equal(weights, last_weights):  # a gaussian model's never change
+                factor, last_weights = triangle(x, weights, _FOR_STEPS), weights
+            step = solve(factor, gradient)
             change = x @ step
             size = np.max(abs(change) / (unit + abs(eta)))
             if size < 1e-6:

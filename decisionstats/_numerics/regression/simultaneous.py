@@ -52,9 +52,8 @@ class LargestT:
             return np.log(self.p_value(t, df) / (1 - level))
 
         low, high = (t_margin(1.0, distinct, 1 - (1 - level) / tests) for tests in (1, self._count))
-        return find_root(error, (0.99 * low, 1.01 * high), args=(distinct,), tolerances={"xrtol": 1e-8}).x[
-            places
-        ]
+        found = find_root(error, (0.99 * low, 1.01 * high), args=(distinct,), tolerances={"xrtol": 1e-8})
+        return found.x[places]
 
 
 def _normal_density(z: Floats) -> Floats:

@@ -13,8 +13,9 @@ from decisionstats.errors import Note, require_count, require_level
 from decisionstats.formula.design import INTERCEPT, Group, Matrices
 from decisionstats.models.bayesian import datatrees
 from decisionstats.models.bayesian.priors import RESIDUAL_SD, draw_from_priors
-from decisionstats.models.regression.fitted import PREDICTION_DRAWS, Regression
+from decisionstats.models.regression.fitted import Regression
 from decisionstats.models.regression.parameters import spread_table, spreads
+from decisionstats.models.regression.predictions import PREDICTION_DRAWS
 from decisionstats.models.regression.problem import listed
 from decisionstats.results import Summary, counted, format_number, format_table, result
 
@@ -160,9 +161,8 @@ class BayesianFit(Regression):
         """The average in each draw."""
         draws = self._some_draws(PREDICTION_DRAWS)
         if self.family.link == "identity":
-            return (draws.coefficients @ (weights @ matrices.fixed) + weights @ matrices.offset) / len(
-                weights
-            )
+            totals = draws.coefficients @ (weights @ matrices.fixed) + weights @ matrices.offset
+            return totals / len(weights)
         if len(weights) <= AVERAGED_ROWS:
             return self._means(draws, matrices, new_groups) @ weights / len(weights)
         part, part_weights = matrices.take(self._spread_rows), weights[self._spread_rows]

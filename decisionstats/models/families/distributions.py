@@ -38,6 +38,11 @@ class Family:
         return self.name in ("gaussian", "gamma")
 
     @property
+    def mean_name(self) -> str:
+        """What a model of this family predicts."""
+        return {"binomial": "probability", "ordinal": "mean category"}.get(self.name, "mean")
+
+    @property
     def shape(self) -> Floats:
         """The distribution's parameters other than η and the dispersion, on a scale without bounds."""
         return np.empty(0)

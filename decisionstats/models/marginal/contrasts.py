@@ -134,14 +134,11 @@ def _adjusted(table: pd.DataFrame, estimates: CellEstimates, sums: Any, adjust: 
     if adjust in ADJUSTMENTS:
         p, critical = adjust_p_values(p, adjust), t_margin(1.0, df, 1 - (1 - level) / len(p))
     else:
-        from decisionstats._numerics.regression.simultaneous import (
-            dunnett,
-            tukey,
-        )  # SciPy's splines load slowly
+        # Imported here because SciPy's splines load slowly.
+        from decisionstats._numerics.regression.simultaneous import dunnett, tukey
 
-        largest = (
-            tukey(len(np.unique(sums.indices))) if adjust == "tukey" else dunnett(estimates.correlation(sums))
-        )
+        n_means = len(np.unique(sums.indices))
+        largest = tukey(n_means) if adjust == "tukey" else dunnett(estimates.correlation(sums))
         p, critical = largest.p_value(t, df), largest.critical_value(level, df)
     return np.column_stack([p, estimate - critical * error, estimate + critical * error])
 

@@ -21,7 +21,6 @@ from decisionstats.models.marginal.columns import (
     undetermined,
 )
 from decisionstats.models.marginal.protocol import Fit
-from decisionstats.models.marginal.scales import mean_name
 from decisionstats.results import Result, Summary, format_table, result
 
 GRID_POINTS = 25
@@ -75,7 +74,7 @@ def _average_with(
             is_interaction[columns] = len(term) > 1
         is_known = not undetermined(fit, matrices.fixed)[:, is_interaction[~fit.is_estimable]].any()
         matrices = matrices._replace(fixed=matrices.fixed[:, fit.is_estimable])
-    average = fit._average(matrices, fit.trials / fit.trials.mean() * weights, new_groups)
+    average = fit._average(matrices, fit._frequencies / fit._frequencies.mean() * weights, new_groups)
     return average if is_known else np.full_like(average, np.nan)
 
 
@@ -104,7 +103,7 @@ def curve(
     averages = np.array([_average_with(fit, point, new_groups) for point in points])
     labels = pd.DataFrame(points).rename(columns=shown_name)
     table = pd.concat([labels, _inferred(fit, averages, level, is_mean=True)], axis=1)
-    return Curve(table, x, by, mean_name(fit).capitalize(), fit._outcome(), level)
+    return Curve(table, x, by, fit.family.mean_name.capitalize(), fit._outcome(), level)
 
 
 def _quantiles(fit: Fit, name: str, shares: list[float]) -> list[float]:

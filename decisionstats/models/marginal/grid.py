@@ -67,9 +67,8 @@ class Grid:
         averaged_by_term = {term: self._averaged_in(term) for term in design.term_columns}
         averaged_in_offset = self._averaged_in(design.formula.offsets)
         means: dict[tuple[str, ...], GridCells] = {}
-        for averaged in sorted(dict.fromkeys([*averaged_by_term.values(), averaged_in_offset]), key=len)[
-            ::-1
-        ]:
+        distinct = dict.fromkeys([*averaged_by_term.values(), averaged_in_offset])
+        for averaged in sorted(distinct, key=len, reverse=True):
             # Averaging a term over more factors than its own leaves it as it is.
             wider = [means[other] for other in means if {*averaged} < {*other}]
             means[averaged] = wider[0] if wider else self._mean_over(averaged)

@@ -166,11 +166,8 @@ def transformed(table: pd.DataFrame, scale: Scale) -> pd.DataFrame:
     """Estimates and intervals carried through a monotone function, with errors by the delta method."""
     estimate, low, high = (table[name].to_numpy() for name in ("estimate", "conf_low", "conf_high"))
     with np.errstate(all="ignore"):
-        value, slope, ends = (
-            scale.value(estimate),
-            scale.slope(estimate),
-            [scale.value(low), scale.value(high)],
-        )
+        value, slope = scale.value(estimate), scale.slope(estimate)
+        ends = [scale.value(low), scale.value(high)]
     # The inverse link falls, and has a pole at 0.
     low, high = np.where(slope < 0, [ends[1], np.where(low <= 0, np.inf, ends[0])], ends)
     return table.assign(

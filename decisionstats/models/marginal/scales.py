@@ -72,11 +72,6 @@ def _without_shift(node: Node) -> tuple[Node, float]:
     return node, 0.0
 
 
-def mean_name(fit: Fit) -> str:
-    """What the model predicts."""
-    return {"binomial": "probability", "ordinal": "mean category"}.get(fit.family.name, "mean")
-
-
 def link_scale(fit: Fit) -> Scale:
     """The scale of the coefficients."""
     unit = "latent mean" if fit.family.name == "ordinal" else LINK_UNITS[fit.family.link]
@@ -92,7 +87,7 @@ def response_scale(fit: Fit) -> Scale:
         return Scale(lambda eta: value(eta) - shift, slope, quantity, outcome.label)
     if fit.family.link == "identity":
         return link_scale(fit)
-    return Scale(fit.family.mean, fit.family.slope, mean_name(fit), fit._outcome())
+    return Scale(fit.family.mean, fit.family.slope, fit.family.mean_name, fit._outcome())
 
 
 def ratio_scale(fit: Fit) -> Scale:

@@ -175,6 +175,5 @@ class MixedModel:
             root = transform @ white_root if sds.max() >= SINGULAR_SD else np.zeros_like(white_root)
             covariances.append(sigma**2 * (root @ root.T)[None])
             effects.append((u @ root.T)[None])
-        return Parameters(
-            (self.transform @ coefficients)[None], tuple(covariances), tuple(effects)
-        ), is_singular
+        fixed = self.transform @ coefficients
+        return Parameters(fixed[None], tuple(covariances), tuple(effects)), is_singular

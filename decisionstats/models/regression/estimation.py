@@ -54,9 +54,9 @@ def for_known_shape(
     family: Family, y: Floats, weights: Floats, x: Columns, offset: Floats, start: Floats | None = None
 ) -> Estimates:
     """The coefficients alone, by default from those nearest to a model without predictors."""
-    level, ones = family.start(y, weights), np.ones(len(y))
+    level = family.start(y, weights)
     if start is None:
-        start = solve(triangle(x, ones), ones @ x) * (level - offset.mean())
+        start = _nearest_to_ones(x) * (level - offset.mean())
     if family.link == "inverse" and (x @ start + offset <= 0).any():
         raise DataError('The inverse link gives negative means here; keep the intercept, or use link="log".')
     # Only under these two links does η have the response's units.
@@ -69,6 +69,12 @@ def for_known_shape(
     return Estimates(
         family, found.coefficients, found.eta, found.converged, x, np.arange(len(y)), slopes, information
     )
+
+
+def _nearest_to_ones(x: Columns) -> Floats:
+    """The β for which Xβ is nearest to 1 in every row: the intercept alone, if there is one."""
+    first, ones = np.eye(1, x.shape[1])[0], np.ones(x.shape[0])
+    return first if np.array_equal(x @ first, ones) else solve(triangle(x, ones), ones @ x)
 
 
 def _with_thresholds(family: Ordinal, y: Floats, weights: Floats, fixed: Floats, offset: Floats) -> Estimates:

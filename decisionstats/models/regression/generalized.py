@@ -36,7 +36,7 @@ class GeneralizedFit(LikelihoodFit):
         the null model keeps the offset and any intercept.
         """
         family, y, weights = self.family, self.response, self.weights
-        matrices, ones = self._matrices(self.rows), np.ones((len(y), 1))
+        matrices, ones = self._own_matrices(), np.ones((len(y), 1))
         deviance = family.deviance(y, weights, self.parameters.predictor(matrices)[0])
         if not self.frame.formula.fixed.intercept:
             return 1 - deviance / family.deviance(y, weights, matrices.offset)

@@ -12,6 +12,7 @@ from decisionstats._numerics.student import t_margin, t_p_value
 from decisionstats.results import counted
 
 INFERENCES = ("small_sample", "wald")
+_T_COLUMNS = pd.Index(["estimate", "std_error", "statistic", "df", "p_value", "conf_low", "conf_high"])
 
 
 class JointTest(NamedTuple):
@@ -89,14 +90,13 @@ def t_table(estimates: Floats, errors: Floats, df: Floats | float, level: float)
     df = np.where(np.isnan(errors), np.nan, df)
     margin = t_margin(errors, df, level)
     statistic = estimates / np.where(errors > 0, errors, np.nan)
-    return pd.DataFrame(
-        {
-            "estimate": estimates,
-            "std_error": errors,
-            "statistic": statistic,
-            "df": df,
-            "p_value": t_p_value(statistic, df),
-            "conf_low": estimates - margin,
-            "conf_high": estimates + margin,
-        }
+    columns = (
+        estimates,
+        errors,
+        statistic,
+        df,
+        t_p_value(statistic, df),
+        estimates - margin,
+        estimates + margin,
     )
+    return pd.DataFrame(np.column_stack(columns), columns=_T_COLUMNS.view())

@@ -14,9 +14,10 @@ from decisionstats.errors import DataError, require_choice, require_level
 from decisionstats.formula.design import Matrices
 from decisionstats.models.families.distributions import NegativeBinomial
 from decisionstats.models.families.ordinal import Ordinal
-from decisionstats.models.regression.fitted import NEW_GROUPS, Regression
+from decisionstats.models.regression.fitted import Regression
 from decisionstats.models.regression.inference import Inference, JointTest, t_table
 from decisionstats.models.regression.parameters import spread_table, spreads
+from decisionstats.models.regression.predictions import NEW_GROUPS
 from decisionstats.models.regression.problem import Problem, listed
 from decisionstats.results import Summary, format_number, format_p, format_table, result
 

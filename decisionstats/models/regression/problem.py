@@ -47,9 +47,9 @@ class Problem:
         """A note on the columns that were left out, if any."""
         aliased = list(compress(self.design.names, ~self.is_estimable))
         note = (
-            f"Aliased, so left out and taken as 0 in predictions: {listed(aliased)}. Each is a "
-            "combination of "
-            "earlier terms in these rows. Remove the repeated predictor or the interaction with empty cells."
+            f"Aliased, so left out and taken as 0 in predictions: {listed(aliased)}. Each is a combination "
+            "of earlier terms in these rows. Remove the repeated predictor or the interaction with empty "
+            "cells."
         )
         return [Note(note, kind="aliased")] if aliased else []
 
@@ -63,10 +63,9 @@ class Problem:
         causes = [name for name in compress(self.names, is_cause) if name != INTERCEPT]
         remedy = "Use bayes_glmer, whose priors keep estimates finite, or drop" if self.event else "Drop"
         note = (
-            f"Separation by {listed(causes)}: some responses are predicted perfectly, so the "
-            "estimates without a "
-            f"standard error are really infinite and the fit has not converged. {remedy} the term or "
-            "merge levels."
+            f"Separation by {listed(causes)}: some responses are predicted perfectly, so the estimates "
+            f"without a standard error are really infinite and the fit has not converged. {remedy} the term "
+            "or merge levels."
         )
         return is_infinite, [Note(note, kind="separation")] if is_infinite.any() else []
 

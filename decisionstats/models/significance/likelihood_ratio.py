@@ -221,7 +221,6 @@ def _constraints(smaller: _Model, larger: _Model) -> Floats:
 
 def _deviance_f(plain: _Test, smaller: LikelihoodFit, larger: LikelihoodFit) -> _Test:
     """R's F test: the fall in deviance for each degree of freedom, over the dispersion."""
-
     small, large = (
         fit.family.deviance(fit.response, fit.weights, fit.predict(scale="link")) for fit in (smaller, larger)
     )

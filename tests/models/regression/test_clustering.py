@@ -105,6 +105,8 @@ def test_a_weight_is_a_repeated_row(family):
     )
     pd.testing.assert_frame_equal(weighted.tidy(), repeated.tidy(), rtol=1e-6)
     assert_allclose(weighted.loglik, repeated.loglik)
+    pd.testing.assert_frame_equal(weighted.marginal_effects(), repeated.marginal_effects(), rtol=1e-5)
+    pd.testing.assert_frame_equal(weighted.calibration(1), repeated.calibration(1), rtol=1e-6)
 
 
 def test_a_pickled_fit_keeps_its_tests_and_settings():
