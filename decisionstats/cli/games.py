@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from decisionstats.cli.options import with_options
+from decisionstats.cli.options import comma_list, with_options
 from decisionstats.cli.paths import INPUT, OUTPUT, SOURCE, require_not_input
 
 
@@ -21,10 +21,6 @@ def _questions(ctx: click.Context, param: click.Parameter, given: tuple[str, ...
         text, *choices = rest.split("|")
         questions.append({"name": name, "text": text, "choices": choices})
     return questions or None
-
-
-def _names(ctx: click.Context, param: click.Parameter, given: str | None) -> list[str] | None:
-    return None if given is None else given.split(",")
 
 
 def _size(ctx: click.Context, param: click.Parameter, given: str | None) -> list[int] | None:
@@ -113,7 +109,9 @@ def play() -> None:
 
 @play.command()
 @_study_options
-@click.option("--functions", callback=_names, metavar="NAME,...", help="One round each.  [default: all ten]")
+@click.option(
+    "--functions", callback=comma_list, metavar="NAME,...", help="One round each.  [default: all ten]"
+)
 @click.option("--budget", type=int, help="Shots on each function.  [default: 20]")
 def search(**options: Any) -> None:
     """Players click a blank field in search of its highest score."""

@@ -11,7 +11,8 @@ import click
 Command = Callable[..., None]
 
 
-def _columns(ctx: click.Context, param: click.Parameter, given: str | None) -> list[str] | None:
+def comma_list(ctx: click.Context, param: click.Parameter, given: str | None) -> list[str] | None:
+    """An option's value a,b as a list."""
     return None if given is None else [name.strip() for name in given.split(",")]
 
 
@@ -45,7 +46,7 @@ def _tiles(ctx: click.Context, param: click.Parameter, given: str | None) -> Any
 
 
 def _column_option(name: str, text: str) -> Callable[[Command], Command]:
-    return click.option(f"--{name}", callback=_columns, metavar="COLUMN,...", help=text)
+    return click.option(f"--{name}", callback=comma_list, metavar="COLUMN,...", help=text)
 
 
 READING = {
@@ -105,7 +106,7 @@ LABELLING = {
     "convention": click.option("--convention", metavar="NAME", help="scale_free (default) or paper."),
     "kernels": click.option(
         "--kernels",
-        callback=_columns,
+        callback=comma_list,
         metavar="NAME,...",
         help="Of squared_exponential, exponential, power_exponential, matern32, matern52.  [default: all]",
     ),

@@ -1,11 +1,11 @@
-"""A column as the position of each cell among its distinct values."""
+"""Long columns: each cell's position among the distinct values, and a choice of rows."""
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from decisionstats._numerics.arrays import Ints
+from decisionstats._numerics.arrays import Bools, Ints
 
 # A column comes in runs if, among its first rows, at most one in three differs from the one before.
 FIRST_ROWS, SHORTEST_RUN = 1000, 3
@@ -19,12 +19,15 @@ def factorize(column: pd.Series) -> tuple[Ints, pd.Index]:
 
 def factorize_runs(column: pd.Series) -> tuple[Ints, Ints | None, pd.Index]:
     """The code and the length of each run of equal text, or else each row's code and None."""
-    if isinstance(column.dtype, pd.StringDtype) and column.dtype.storage != "python":
-        text = pa.array(column)
-        if len(text) > FIRST_ROWS and len(_run_starts(text[:FIRST_ROWS])) * SHORTEST_RUN <= FIRST_ROWS:
-            starts = _run_starts(text)
-            codes, distinct = pd.factorize(column.iloc[starts])
-            return codes, np.diff(starts, append=len(column)), distinct
+    is_arrow_text = isinstance(column.dtype, pd.StringDtype) and column.dtype.storage != "python"
+    if (
+        is_arrow_text
+        and len(column) > FIRST_ROWS
+        and _starts_run(column.iloc[:FIRST_ROWS]).mean() <= 1 / SHORTEST_RUN
+    ):
+        is_start = _starts_run(column)
+        codes, distinct = pd.factorize(rows_where(column, is_start))
+        return codes, np.diff(np.flatnonzero(is_start), append=len(column)), distinct
     codes, distinct = pd.factorize(column)
     return codes, None, distinct
 
@@ -34,6 +37,12 @@ def for_each_row(codes: Ints, lengths: Ints | None) -> Ints:
     return codes if lengths is None else np.repeat(codes, lengths)
 
 
-def _run_starts(text: pa.Array) -> Ints:
-    changes = pc.indices_nonzero(pc.not_equal(text[1:], text[:-1]).fill_null(True))
-    return np.concatenate([[0], 1 + changes.to_numpy().astype(np.int64)])
+def rows_where(column: pd.Series, chosen: Bools) -> pd.Series:
+    """The chosen cells. Taking them by position would first copy a long column of text into one piece."""
+    return pd.Series(column.array[chosen], dtype=column.dtype)
+
+
+def _starts_run(column: pd.Series) -> Bools:
+    text = pa.array(column)
+    differs = pc.not_equal(text[1:], text[:-1]).fill_null(True)
+    return np.append(True, differs.to_numpy(zero_copy_only=False))

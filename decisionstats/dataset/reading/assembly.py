@@ -122,9 +122,9 @@ def _boxes(table: Table, stated: Stated, functions: Ids, locations: Floats) -> F
     parts, problems = table.parts, table.problems
     if not parts.axes:
         settings = {"are bounds": stated.bounds, "are tiles": stated.tiles, "is a reach": stated.reach}
-        for words in [words for words, value in settings.items() if value is not None][:1]:
+        if needless := [words for words, value in settings.items() if value is not None]:
             example = Keyword("location", ["x", "y"])
-            problems.add(f"There {words} but no locations. Name their columns, as in ", example, ".")
+            problems.add(f"There {needless[0]} but no locations. Name their columns, as in ", example, ".")
         return np.empty((1, 0, 2))
     if stated.bounds is None and parts.lower:
         boxes = boxes_in_table(table.points(parts.lower), table.points(parts.upper), functions, problems)

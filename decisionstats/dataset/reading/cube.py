@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
-from decisionstats.dataset.codes import factorize
+from decisionstats.dataset.codes import factorize, rows_where
 from decisionstats.dataset.reading.places import IN_ROW_ORDER, Ids
 from decisionstats.dataset.reading.problems import listing
 from decisionstats.dataset.schema import DIMS
@@ -70,9 +70,9 @@ class Cube:
         return {("user",): self.users.codes, ("function",): self.functions.codes, DIMS[:2]: self.games}
 
     @cached_property
-    def _game_starts(self) -> Ints:
+    def _starts_game(self) -> Bools:
         """The rows whose game is not that of the row before. They hold all that is constant in a game."""
-        return np.flatnonzero(np.append(True, self.games[1:] != self.games[:-1]))
+        return np.append(True, self.games[1:] != self.games[:-1])
 
     @cached_property
     def _is_in_order(self) -> bool:
@@ -95,13 +95,11 @@ class Cube:
         """The first of (user), (function) and (user, function) that fixes the value, or else DIMS."""
         values = column.to_numpy() if isinstance(column.dtype, np.dtype) else factorize(column)[0]
         values = values.view(f"i{values.itemsize}")  # By their bits, missing values equal each other.
-        changes = values[1:] != values[:-1]
-        changes[self._game_starts[1:] - 1] = False
-        if changes.any():
+        if ((values[1:] != values[:-1]) & ~self._starts_game[1:]).any():
             return DIMS
-        values = values[self._game_starts]
+        values = values[self._starts_game]
         for dims in (("user",), ("function",), DIMS[:2]):
-            groups = self._groupings[dims][self._game_starts]
+            groups = self._groupings[dims][self._starts_game]
             one_each = np.empty(prod(self._shape(dims)), values.dtype)
             one_each[groups] = values
             if np.array_equal(one_each[groups], values):
@@ -109,7 +107,7 @@ class Cube:
         return DIMS
 
     def spread(
-        self, values: np.ndarray, dims: tuple[str, ...] = DIMS, rows: Ints | slice = slice(None)
+        self, values: np.ndarray, dims: tuple[str, ...] = DIMS, rows: Bools | slice = slice(None)
     ) -> np.ndarray:
         """The values of `rows` as an array on `dims`, padded with NaN. Whole numbers may become floats."""
         places, shape = self._groupings.get(dims, self.cells)[rows], self._shape(dims)
@@ -133,8 +131,9 @@ class Cube:
         attrs: dict[str, Any] = {"column": source}
         if column.dtype.kind == "b":
             attrs["boolean"] = 1  # Padding turns booleans into floats.
-        rows = slice(None) if dims == DIMS else self._game_starts
-        column = column.iloc[rows]
+        rows: Bools | slice = slice(None)
+        if dims != DIMS:
+            rows, column = self._starts_game, rows_where(column, self._starts_game)
         if isinstance(column.dtype, pd.CategoricalDtype):
             attrs |= {"categories": column.cat.categories.tolist(), "ordered": int(column.cat.ordered)}
             values = np.asarray(column)

@@ -191,10 +191,10 @@ def _saved_study(path: Path, stated: Stated, choice: str | None) -> xr.Dataset:
         "reach": stated.reach not in (None, reach_of(ds)),
         "given": stated.given not in (None, given_of(ds)),
     }
-    for name in filter(differs.get, differs):
+    if refused := [name for name in differs if differs[name]]:
         raise DataError(
             f"{path.name} holds a dataset with its own bounds, direction and rules; leave out ",
-            Keyword(name),
+            Keyword(refused[0]),
             ".",
         )
     return ds

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from decisionstats._numerics.arrays import Bools, Floats
-from decisionstats.dataset.codes import factorize
+from decisionstats.dataset.codes import factorize, rows_where
 from decisionstats.dataset.reading.problems import name_rows
 from decisionstats.dataset.reading.values import (
     MISSING_TEXT,
@@ -97,9 +97,11 @@ def _proofs(text: pa.Array) -> dict[str, int]:
 def _marks_shown(frame: pd.DataFrame) -> set[str]:
     """The decimal marks that the columns of numbers show in a sample of rows."""
     marks = set()
-    for _, column in frame.iloc[:: len(frame) // _SAMPLE + 1].items():
+    in_sample = np.zeros(len(frame), dtype=bool)
+    in_sample[:: len(frame) // _SAMPLE + 1] = True
+    for _, column in frame.items():
         if is_text(column):
-            text = _normalized(_text_cells(column)).drop_null()
+            text = _normalized(_text_cells(rows_where(column, in_sample))).drop_null()
             if _matches(text, r"^[\d.,eE+-]+$").all():
                 fractions = text.filter(_matches(text, r"^[^.,]*[.,][^.,]*$|\..*,|,.*\."))
                 marks |= {mark for mark, count in _proofs(fractions).items() if count}

@@ -57,11 +57,11 @@ def open_table(cells: Cells, wanted: dict[str, Columns], decimal: str | None) ->
 
 def _rows_without_place(frame: pd.DataFrame, parts: Parts) -> Bools:
     """Rows with nothing decided and no place in a game, such as a marker or a note under the table."""
-    rows = np.arange(len(frame))
+    is_undecided = np.ones(len(frame), dtype=bool)
     for name in parts.decision[::-1]:
-        column = frame[name] if len(rows) == len(frame) else frame[name].iloc[rows]
-        rows = rows[is_blank(column, MISSING_TEXT)]
-    idle = np.zeros(len(frame), dtype=bool)
+        if is_undecided.any():
+            is_undecided &= is_blank(frame[name], MISSING_TEXT)
+    idle, rows = np.zeros(len(frame), dtype=bool), np.flatnonzero(is_undecided)
     if len(rows):
         undecided = frame.iloc[rows]
         for name in parts.function:

@@ -22,9 +22,8 @@ class Table:
     parts: Parts
     notation: Notation
     problems: Problems
-    counts_screens: bool = (
-        False  # The iteration's column counts other screens too, so it only gives the order.
-    )
+    # The iteration's column counts other screens too, so it only gives the order.
+    counts_screens: bool = False
 
     def numbers(self, name: str, required: bool = False) -> Floats:
         """A column as finite numbers, with NaN for what is missing or has been reported."""

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.arrays import Bools
+from decisionstats.dataset.codes import rows_where
 from decisionstats.dataset.reading.values import TEXT, is_blank
 from decisionstats.errors import DataError, Keyword
 
@@ -121,7 +122,7 @@ def _rows_like(frame: pd.DataFrame, cells: list[Any]) -> Bools:
     """The rows that hold just these cells. Each column is compared only where all before it agreed."""
     alike = np.ones(len(frame), dtype=bool)
     for position, cell in enumerate(cells):
-        column = frame.iloc[:, position] if alike.all() else frame.iloc[alike, position]
+        column = frame.iloc[:, position] if alike.all() else rows_where(frame.iloc[:, position], alike)
         alike[alike] = is_blank(column) if cell == "" else (column == cell).to_numpy()
         if not alike.any():
             break
