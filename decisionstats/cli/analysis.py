@@ -110,8 +110,8 @@ def _by_names(ds: "xr.Dataset", by: tuple[str, ...]) -> list[str]:
     """The columns of --by, which are found in any letter case, as those of the other options are."""
     from decisionstats.dataset.frames import column_names
     from decisionstats.dataset.names import RENAMED
-    from decisionstats.dataset.reading.columns import RESERVED
     from decisionstats.dataset.reading.files.cells import header_key
+    from decisionstats.dataset.reading.tables.columns import RESERVED
     from decisionstats.dataset.schema import DIMS
 
     known = column_names(ds)

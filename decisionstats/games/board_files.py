@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from decisionstats.dataset.reading.columns import find_parts
 from decisionstats.dataset.reading.files.cells import Form, distinct_names, header_key
 from decisionstats.dataset.reading.notation import Notation
 from decisionstats.dataset.reading.places import identify
 from decisionstats.dataset.reading.problems import Problems
 from decisionstats.dataset.reading.sources import read_source
-from decisionstats.dataset.reading.table import Table
+from decisionstats.dataset.reading.tables.columns import find_parts
+from decisionstats.dataset.reading.tables.table import Table
 from decisionstats.errors import DataError
 from decisionstats.games.board import MOST_TILES_A_SIDE, Values
 

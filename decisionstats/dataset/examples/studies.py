@@ -11,9 +11,9 @@ import xarray as xr
 
 from decisionstats.dataset.examples.cognitivemaps import choices_in
 from decisionstats.dataset.reading.assembly import Stated, assemble
-from decisionstats.dataset.reading.columns import Columns
 from decisionstats.dataset.reading.decisions import read_decisions
 from decisionstats.dataset.reading.files.cells import Cells
+from decisionstats.dataset.reading.tables.columns import Columns
 from decisionstats.errors import DataError, require_choice
 
 SIMULATED = Path(__file__).parent / "simulated"

@@ -14,14 +14,14 @@ from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats.dataset.names import COUNTER_SHIFT, RENAMED, renaming_note
 from decisionstats.dataset.reading.boxes import Bounds, boxes_in_table, check_inside, given_boxes
 from decisionstats.dataset.reading.choices import ChoiceRows, read_choices, require_room_for_offers
-from decisionstats.dataset.reading.columns import PER_DECISION, Columns
 from decisionstats.dataset.reading.cube import Cube, check_size
 from decisionstats.dataset.reading.files.cells import Cells
-from decisionstats.dataset.reading.games import place_rows
 from decisionstats.dataset.reading.places import Ids, in_natural_order, number_each_users_games
-from decisionstats.dataset.reading.rows import open_table
 from decisionstats.dataset.reading.rules import Tiles, boards, check_reach, require_reach
-from decisionstats.dataset.reading.table import Table
+from decisionstats.dataset.reading.tables.columns import PER_DECISION, Columns
+from decisionstats.dataset.reading.tables.games import place_rows
+from decisionstats.dataset.reading.tables.rows import open_table
+from decisionstats.dataset.reading.tables.table import Table
 from decisionstats.dataset.schema import DIMS, RECORDED, direction, spare_name
 from decisionstats.dataset.task import bounds_notes, fields_of
 from decisionstats.errors import DataError, Keyword, Note, require_choice, require_count

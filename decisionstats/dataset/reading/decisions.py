@@ -9,13 +9,13 @@ import xarray as xr
 
 from decisionstats.dataset.reading.assembly import Stated, assemble
 from decisionstats.dataset.reading.boxes import Bounds
-from decisionstats.dataset.reading.columns import Columns, as_list
 from decisionstats.dataset.reading.files.cells import Cells, Form
 from decisionstats.dataset.reading.files.listing import is_several
 from decisionstats.dataset.reading.people import join_people
 from decisionstats.dataset.reading.places import spelling_notes
 from decisionstats.dataset.reading.rules import Tiles
 from decisionstats.dataset.reading.sources import as_path, read_source
+from decisionstats.dataset.reading.tables.columns import Columns, as_list
 from decisionstats.dataset.schema import is_maximizing
 from decisionstats.dataset.storage.study_database import STUDY_SUFFIXES, read_study
 from decisionstats.dataset.storage.text import mark_missing_text

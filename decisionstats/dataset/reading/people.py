@@ -8,14 +8,14 @@ import xarray as xr
 
 from decisionstats.dataset.frames import as_frame
 from decisionstats.dataset.names import renaming_note
-from decisionstats.dataset.reading.columns import ID_COLUMNS, find_parts
 from decisionstats.dataset.reading.cube import Cube
 from decisionstats.dataset.reading.files.cells import Cells, Form, distinct_names, header_key
 from decisionstats.dataset.reading.notation import Notation
 from decisionstats.dataset.reading.places import Ids, identify
 from decisionstats.dataset.reading.problems import Problems, listing
 from decisionstats.dataset.reading.sources import read_source
-from decisionstats.dataset.reading.table import Table
+from decisionstats.dataset.reading.tables.columns import ID_COLUMNS, find_parts
+from decisionstats.dataset.reading.tables.table import Table
 from decisionstats.dataset.reading.values import as_text
 from decisionstats.dataset.schema import task_variables
 from decisionstats.errors import DataError, Keyword, Note

@@ -9,7 +9,6 @@ from typing import Any
 import pandas as pd
 
 from decisionstats.dataset.frames import as_frame
-from decisionstats.dataset.reading.columns import ID_COLUMNS, PARTS, Columns, as_list
 from decisionstats.dataset.reading.files.cells import Cells, Form, header_key
 from decisionstats.dataset.reading.files.joining import read_together
 from decisionstats.dataset.reading.files.listing import File, is_several, list_files
@@ -18,6 +17,7 @@ from decisionstats.dataset.reading.files.records import JSON_FILES
 from decisionstats.dataset.reading.files.single import read_cells
 from decisionstats.dataset.reading.files.text import suffix_of
 from decisionstats.dataset.reading.problems import FILE_AND_ROW, file_of_each_row
+from decisionstats.dataset.reading.tables.columns import ID_COLUMNS, PARTS, Columns, as_list
 from decisionstats.dataset.reading.values import read_ids
 from decisionstats.errors import DataError, Keyword
 

@@ -8,12 +8,16 @@ import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.arrays import Bools
-from decisionstats.dataset.reading.columns import Columns, Parts, find_parts
 from decisionstats.dataset.reading.files.cells import Cells, distinct_names, header_key
 from decisionstats.dataset.reading.notation import Notation
 from decisionstats.dataset.reading.problems import Problems, name_rows
-from decisionstats.dataset.reading.screens import SCREEN_COUNTERS, decisions_among_screens, loop_counters
-from decisionstats.dataset.reading.table import Table
+from decisionstats.dataset.reading.tables.columns import Columns, Parts, find_parts
+from decisionstats.dataset.reading.tables.screens import (
+    SCREEN_COUNTERS,
+    decisions_among_screens,
+    loop_counters,
+)
+from decisionstats.dataset.reading.tables.table import Table
 from decisionstats.dataset.reading.values import MISSING_TEXT, TEXT, is_blank
 from decisionstats.errors import Note
 from decisionstats.results import counted

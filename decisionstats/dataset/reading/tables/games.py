@@ -7,7 +7,7 @@ from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats.dataset.reading.files.cells import header_key
 from decisionstats.dataset.reading.places import IN_ROW_ORDER, Ids, count_steps, identify
 from decisionstats.dataset.reading.problems import FILE_AND_ROW, file_of_each_row, name_rows
-from decisionstats.dataset.reading.table import Table
+from decisionstats.dataset.reading.tables.table import Table
 from decisionstats.errors import Keyword, Message
 
 GAME_COLUMNS = ("game", "round", "block", "task", "problem", "map", "level", "iteration", "trial")

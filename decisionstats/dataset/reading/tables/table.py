@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.arrays import Floats
-from decisionstats.dataset.reading.columns import Parts
 from decisionstats.dataset.reading.notation import DECIMAL_REMEDY, Notation
 from decisionstats.dataset.reading.problems import Problems
+from decisionstats.dataset.reading.tables.columns import Parts
 from decisionstats.dataset.reading.values import read_ids, storable
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.arrays import Bools, Ints
-from decisionstats.dataset.reading.columns import Parts
 from decisionstats.dataset.reading.files.cells import header_key
 from decisionstats.dataset.reading.problems import file_of_each_row, listing, name_rows
+from decisionstats.dataset.reading.tables.columns import Parts
 from decisionstats.dataset.reading.values import MISSING_TEXT, TEXT, as_text, is_blank
 from decisionstats.errors import DataError, Keyword, Message
 
