@@ -19,6 +19,7 @@ from decisionstats.plots.style import (
     LIGHT_GREY,
     VERMILION,
     color,
+    jitter,
     panels,
     plain,
     row_panel,
@@ -26,11 +27,6 @@ from decisionstats.plots.style import (
 
 TITLES = {"beta": "β = sd / mean", "tau": "τ = 1 / mean"}
 LAYERS = {"mean": "Belief: mean", "sd": "Belief: sd", "utility": "Utility", "probability": "Probability"}
-
-
-def _jitter(count: int) -> Floats:
-    """Evenly spread offsets, the same at every drawing."""
-    return (np.arange(count) * 0.618034 % 1 - 0.5) * 0.5
 
 
 def _dot_style(count: int) -> dict[str, Any]:
@@ -56,7 +52,7 @@ def plot_parameters(
         for place, cell in enumerate(cells):
             values = players.loc[cell_of == cell, name]
             panel.scatter(
-                place + _jitter(len(values)), values, color=color(place), **_dot_style(len(players))
+                place + jitter(len(values)) / 2, values, color=color(place), **_dot_style(len(players))
             )
         if name in on_log_scale:
             panel.set_yscale("log")
@@ -102,7 +98,7 @@ def plot_pseudo_r2(players: pd.DataFrame, means: pd.DataFrame, ax: Axes | None) 
         ax.figure.set_figheight(1.2 + 0.7 * players.shape[1])
     ax.axvline(0, color=LIGHT_GREY, zorder=0)
     for place, (_, values) in enumerate(players.items()):
-        ax.scatter(values, place + _jitter(len(values)), color=BLUE, **_dot_style(len(values)))
+        ax.scatter(values, place + jitter(len(values)) / 2, color=BLUE, **_dot_style(len(values)))
         ax.annotate(
             f"{values.mean():.3f}",
             (1, place),

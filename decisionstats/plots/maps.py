@@ -12,8 +12,6 @@ from decisionstats._numerics.arrays import Floats
 from decisionstats.plots import style
 from decisionstats.results import counted
 
-LINE_STYLES = ("-", "--", ":")
-
 
 def plot_map(
     curve: pd.DataFrame, histogram: tuple[Floats, Floats], variable: str, band: pd.DataFrame | None, ax: Any
@@ -107,7 +105,7 @@ def plot_comparison(grid: Floats, densities: Mapping[Any, Floats], variable: str
     ax = style.one_panel(ax, (7.4, max(4.0, 0.8 + 0.22 * len(densities))))
     for place, (label, density) in enumerate(densities.items()):
         name = ", ".join(map(str, label)) if isinstance(label, tuple) else label
-        dashes = LINE_STYLES[place // len(style.PALETTE)]
+        dashes = style.line_style(place)
         ax.plot(grid, density, dashes, color=style.color(place), lw=1.3, label=style.plain(name))
     _share_axis(ax, variable, "density")
     ax.legend(title=style.plain(by), loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)

@@ -7,9 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from decisionstats.plots.style import BAND_ALPHA, PALETTE, color, legend_above, one_panel, panels, plain
-
-LINE_STYLES = ("-", "--", ":", "-.")
+from decisionstats.plots.style import BAND_ALPHA, color, legend_above, line_style, one_panel, panels, plain
 
 
 def plot_curves(curves: pd.DataFrame, band: str, ax: Any) -> Axes | Figure:
@@ -37,7 +35,7 @@ def _draw(ax: Axes, rows: pd.DataFrame) -> None:
     differs = rows.groupby("iteration")["estimate"].nunique() > 1
     rows = rows[rows["iteration"] >= differs.idxmax() - 1]
     for index, (agent, curve) in enumerate(rows.groupby("agent", observed=True)):
-        x, style = curve["iteration"], LINE_STYLES[index // len(PALETTE) % len(LINE_STYLES)]
+        x, style = curve["iteration"], line_style(index)
         ax.fill_between(
             x, curve["conf_low"], curve["conf_high"], color=color(index), alpha=BAND_ALPHA, linewidth=0
         )

@@ -24,11 +24,24 @@ PARETO, NOT_PARETO = BLUE, ORANGE
 COLORMAP = "viridis"
 BAND_ALPHA = 0.2
 LONGEST_LABEL = 40
+MOST_MARKED_POINTS = 30
+LINE_STYLES = ("-", "--", ":", "-.")
+GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 def color(index: int) -> str:
     """The colour of the index-th series."""
     return PALETTE[index % len(PALETTE)]
+
+
+def line_style(index: int) -> str:
+    """The dashes of the index-th series, which change each time that the colours run out."""
+    return LINE_STYLES[index // len(PALETTE) % len(LINE_STYLES)]
+
+
+def jitter(count: int) -> np.ndarray:
+    """Offsets from −0.5 to 0.5 that spread dots evenly, the same at every drawing."""
+    return np.arange(count) * GOLDEN_RATIO % 1 - 0.5
 
 
 def plain(text: object) -> str:

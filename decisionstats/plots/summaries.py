@@ -9,14 +9,21 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from decisionstats.errors import DataError
-from decisionstats.plots.style import BAND_ALPHA, BLACK, PALETTE, color, one_panel, panels, plain
+from decisionstats.plots.style import (
+    BAND_ALPHA,
+    BLACK,
+    MOST_MARKED_POINTS,
+    PALETTE,
+    color,
+    jitter,
+    one_panel,
+    panels,
+    plain,
+)
 from decisionstats.results import format_number
 
 MOST_PANELS = 60
 MOST_GROUPS = 200
-MOST_MARKED_POINTS = 30
-# Successive multiples of this spread dots evenly, with no random numbers.
-GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 def plot_means(
@@ -108,9 +115,8 @@ def _draw_groups(ax: Axes, rows: pd.DataFrame, groups: _Places, series: _Places,
     centres = groups.codes + width * (series.codes - (len(series.labels) - 1) / 2)
     own = dots[dots["cell"].isin(rows.index)]
     cell = own["cell"].to_numpy()
-    jitter = 0.55 * width * ((np.arange(len(own)) * GOLDEN_RATIO) % 1 - 0.5)
     ax.scatter(
-        centres[cell] + jitter,
+        centres[cell] + 0.55 * width * jitter(len(own)),
         own["value"],
         s=14,
         color=np.array(PALETTE)[series.codes[cell]],

@@ -169,8 +169,9 @@ def split(data: Any, frame: ModelFrame, by: list[str]) -> tuple[pd.DataFrame, Se
     whole = complete_rows(chosen_rows(data, by), by)[0] if frame.n_dropped else frame.rows
     both = pd.concat([whole, frame.rows[by]]) if frame.n_dropped else whole
     codes = pd.factorize(joint_codes(both, by))[0]
-    first = np.unique(codes[: len(whole)], return_index=True)[1]
-    own = codes[-len(frame.rows) :]
+    # Levels are numbered as they appear, so the highest number so far rises at each level's first row.
+    first = np.searchsorted(np.maximum.accumulate(codes), np.arange(codes.max() + 1))
+    own = codes[-len(frame.rows) :].astype(np.min_scalar_type(len(first)))  # small integers sort fastest
     ends = np.bincount(own, minlength=len(first)).cumsum()
     levels = pd.DataFrame({name: whole[name].array[first] for name in by})
     return levels, np.split(np.argsort(own, kind="stable"), ends[:-1])

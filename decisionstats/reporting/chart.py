@@ -12,14 +12,13 @@ import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.arrays import Floats
-from decisionstats.plots.style import PALETTE, color
+from decisionstats.plots.style import MOST_MARKED_POINTS, PALETTE, color
 
 # In pixels at a phone's width. page.html has the same frame.
 WIDTH, TOP, BOTTOM = 340, 8, 212
 RIGHT_MARGIN, TITLE_WIDTH, CHARACTER_WIDTH = 14, 28, 7.5
 PADDING = 0.05
 MOST_TICKS = 6
-MOST_MARKED_POINTS = 30
 MOST_BANDS = 4
 
 

@@ -59,7 +59,7 @@ def reward_model(study: Study, part: Part) -> None:
     claim = Claim(
         "reward",
         f"Pareto decisions were {'likelier' if effect['estimate'] > 0 else 'rarer'} when a game's earlier "
-        "scores were better on average",
+        f"scores were {'better' if reward == 'acr_scaled' else 'higher'} on average",
         "No clear effect of earlier scores on Pareto decisions",
         SLOPE.size(effect),
         SLOPE.p_value(effect),
