@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from pathlib import Path
 
 import numpy as np
@@ -29,15 +30,15 @@ JOBS = {
 R_SCRIPT = """
 given <- commandArgs(TRUE)
 d <- read.csv(given[1], stringsAsFactors = TRUE)
+calls <- as.integer(given[3])
+timed <- function(work) sum(system.time(for (call in seq_len(calls)) work())[1:2]) / calls
 once <- function() {
-  gc(); start <- proc.time()
-  summary(fit <- eval(str2lang(given[2])))
-  plain <- proc.time() - start
-  if (!inherits(fit, "clm")) sandwich::vcovCL(fit, d$user, type = "HC1")
-  c(sum(plain[1:2]), sum((proc.time() - start)[1:2]))
+  plain <- timed(function() summary(fit <<- eval(str2lang(given[2]))))
+  if (inherits(fit, "clm")) return(c(plain, plain))
+  c(plain, plain + timed(function() sandwich::vcovCL(fit, d$user, type = "HC1")))
 }
 best <- once()
-if (best[1] < 5) for (again in 1:5) best <- pmin(best, once())
+if (best[1] < 5) for (again in 1:2) best <- pmin(best, once())
 cat(best)
 """
 
@@ -61,20 +62,17 @@ def study(rows, players, items):
     )
 
 
-def processor_seconds(work, repeats):
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
+def processor_seconds(work, calls):
+    """The best of three means over `calls` calls, as in R, whose clock counts only milliseconds."""
+    return min(timeit.repeat(work, timer=time.process_time, repeat=3, number=calls)) / calls
 
 
-def r_seconds(table, call):
+def r_seconds(table, call, calls):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
         table.to_csv(path, index=False)
-        output = subprocess.run(["Rscript", "-e", R_SCRIPT, path, call], capture_output=True, check=True)
+        command = ["Rscript", "-e", R_SCRIPT, path, call, str(calls)]
+        output = subprocess.run(command, capture_output=True, check=True)
         return [float(word) for word in output.stdout.split()]
 
 
@@ -83,17 +81,17 @@ def run(job):
 
     shape, response, family, call = JOBS[job]
     table, formula = study(*SHAPES[shape]), f"{response} ~ x + w + item"
-    repeats = 10 if shape == "ordinary" else 2
-    for cluster, theirs in zip((None, "user"), r_seconds(table, call), strict=True):
+    calls = 10 if shape == "ordinary" else 1
+    for cluster, theirs in zip((None, "user"), r_seconds(table, call, calls), strict=True):
         ours = processor_seconds(
-            lambda by=cluster: dst.glm(formula, table, family=family, cluster=by).tidy(), repeats
+            lambda by=cluster: dst.glm(formula, table, family=family, cluster=by).tidy(), calls
         )
         name = f"glm, {job}, clustered" if cluster else f"glm, {job}"
         compare(name, ours, f"R's {call.partition('(')[0]}", theirs)
         if family == "binomial" and shape != "wide":
             options = {"cov_type": "cluster", "cov_kwds": {"groups": table["user"]}} if cluster else {}
             theirs = processor_seconds(
-                lambda options=options: smf.logit(formula, table).fit(disp=0, **options).pvalues, repeats
+                lambda options=options: smf.logit(formula, table).fit(disp=0, **options).pvalues, calls
             )
             compare(name, ours, "statsmodels' logit", theirs)
 

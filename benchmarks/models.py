@@ -1,8 +1,9 @@
 """lmer and glmer against lme4, glmmTMB and glmm.
 
 Run `python -m benchmarks.models [part ...]`, with Rscript on PATH. The parts are `players` (the 39
-players), `many_players` (ten times as many, simulated), `crossed` (lme4's InstEval, and simulated
-1,000 × 1,000 crossings), `crossed_binary` and `refits`. A peer that runs out of time gives a lower bound.
+players), `many_players` (ten times as many, simulated), `crossed` (lme4's InstEval, and a simulated
+1,000 × 1,000 crossing), `million` (all of that crossing), `crossed_binary` and `refits`. A peer that runs out
+of time gives a lower bound.
 """
 
 import subprocess
@@ -126,16 +127,19 @@ def time_players(copies):
             against_r(job, ours, package, table, formula, patience=45)
 
 
-def time_crossed(fitter, response, patience):
+CROSSED = [
+    ("InstEval", inst_eval, "service * dept"),
+    ("1,000 × 1,000, 50 items each", partial(crossing, 1000, 1000, 50), "x"),
+]
+MILLION = [("1,000 × 1,000, all million rows", partial(crossing, 1000, 1000, 1000), "x")]
+
+
+def time_crossed(studies, fitter, response, patience):
     """lme4 gets `patience` times as long as our fit takes."""
-    for name, build, fixed in [
-        ("InstEval", inst_eval, "service * dept"),
-        ("1,000 × 1,000, 50 items each", partial(crossing, 1000, 1000, 50), "x"),
-        ("1,000 × 1,000, all million rows", partial(crossing, 1000, 1000, 1000), "x"),
-    ]:
+    for name, build, fixed in studies:
         table, formula = build(), f"{response} ~ {fixed} + (1 | s) + (1 | d)"
         fitter(formula, table.sample(3000, random_state=0))
-        ours = seconds(partial(fitter, formula, table), 1)
+        ours = seconds(partial(fitter, formula, table), 2)
         against_r(f"{fitter.__name__}, {name}", ours, "lme4", table, formula, patience * ours)
 
 
@@ -168,8 +172,9 @@ def time_refits():
 PARTS = {
     "players": partial(time_players, 1),
     "many_players": partial(time_players, 10),
-    "crossed": partial(time_crossed, dst.lmer, "y", 25),
-    "crossed_binary": partial(time_crossed, dst.glmer, "hit", 6),
+    "crossed": partial(time_crossed, CROSSED, dst.lmer, "y", 25),
+    "million": partial(time_crossed, MILLION, dst.lmer, "y", 25),
+    "crossed_binary": partial(time_crossed, CROSSED + MILLION, dst.glmer, "hit", 6),
     "refits": time_refits,
 }
 

@@ -48,11 +48,13 @@ def cholesky(x: Columns, least_rcond: float = _FOR_RESULTS) -> Floats | None:
 
 def triangle(x: Columns, weights: Floats, least_rcond: float = _FOR_RESULTS) -> Floats:
     """The upper triangle R with R'R = X'WX: by Cholesky, or by the slower QR where accuracy needs it."""
-    weighted = scale_rows(x, np.sqrt(weights))
-    factor = cholesky(weighted, least_rcond)
+    common = weights[0]
+    if (weights != common).any():  # equal weights need no copy of X
+        x, common = scale_rows(x, np.sqrt(weights)), 1.0
+    factor = cholesky(x, least_rcond)
     if factor is None:
-        return np.asarray(np.linalg.qr(weighted.toarray() if sparse.issparse(x) else weighted, mode="r"))
-    return factor
+        factor = np.linalg.qr(x.toarray() if sparse.issparse(x) else x, mode="r")
+    return np.sqrt(common) * factor
 
 
 def scale_rows(x: Columns, factors: Floats) -> Columns:
