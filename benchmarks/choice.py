@@ -1,15 +1,17 @@
 """Choice models against the usual script and R's mlogit, and their growth with the players.
 
-    python -m benchmarks.choice [table | field | script | mlogit | growth]
+    python -m benchmarks.choice [table | peaks | field | script | mlogit | growth]
 
-`table` and `script` need cognitivemaps, and `field` candelieri_clicks; `mlogit` needs R.
+`table`, `peaks` and `script` need cognitivemaps, and `field` candelieri_clicks; `mlogit` needs R.
 """
 
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import nullcontext
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -50,6 +52,22 @@ def table():
             found = validated(terms, ds, pooling).pseudo_r2
             took = f"{time.perf_counter() - wall:.1f} s, {time.process_time() - cpu:.1f} s of CPU"
             print(f"{terms}, {pooling}: {found:.4f}; {took}", flush=True)
+
+
+def heights(terms, ds, thorough=False):
+    """Each player's log posterior at their peak; if `thorough`, the best of eight whole climbs."""
+    search = {"STARTS": (0, -0.6, 0.6, -1.2, 1.2, -2, 2, 3), "FAR_BELOW": np.inf, "SAME_HILL": -np.inf}
+    with mock.patch.multiple("decisionstats.choice.fitting.peaks", **search) if thorough else nullcontext():
+        fit = dst.choice_model(f"choice ~ {terms}", ds, learner=dst.GaussianProcess(), pooling="none")
+    losses = fit.by_decision().groupby("user", sort=False)["loss"].sum().to_numpy()
+    return -losses - (fit.estimates.players**2).sum(axis=1) / 2
+
+
+def peaks():
+    ds = simulated.read(person_contexts())
+    for terms in (MODELS[0], MODELS[-1]):
+        gaps = heights(terms, ds, thorough=True) - heights(terms, ds)
+        print(f"{terms}: of {len(gaps)} players, these have a higher peak: {gaps[gaps > 0.01].round(2)}")
 
 
 def field():
@@ -138,6 +156,6 @@ def growth(games=2):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (table, field, script, mlogit, growth)}
+    jobs = {job.__name__: job for job in (table, peaks, field, script, mlogit, growth)}
     for name in sys.argv[1:] or jobs:
         jobs[name]()

@@ -13,6 +13,7 @@ from decisionstats.choice.games import checked_dataset
 from decisionstats.choice.predictions import decision_losses
 from decisionstats.choice.results import ChoiceFit
 from decisionstats.choice.study import POOLINGS, ChoiceStudy, set_up
+from decisionstats.choice.validation import convergence_notes
 from decisionstats.errors import DataError, Keyword, Note, require_choice, warn
 from decisionstats.results import counted
 
@@ -100,10 +101,10 @@ def choice_model(
             "Without pooling, the errors can only come from the players' spread; leave inference out."
         )
     ds, pool = checked_dataset(data, "choice_model"), Workers(workers, executor)
-    own_priors = prior if isinstance(prior, Mapping) else {}
     fixed = {} if fixed is None else fixed
+    own_priors = prior if isinstance(prior, Mapping) else None
     study, batches, notes = set_up(
-        formula, ds, learner, between, within, own_priors, fixed, score_range, pool
+        formula, ds, learner, pool, score_range, between, within, own_priors, fixed
     )
 
     players, columns = study.by_player.shape
@@ -156,15 +157,8 @@ def _require_all_conditions(study: ChoiceStudy) -> None:
 
 
 def _fitting_notes(study: ChoiceStudy, estimates: PooledEstimates, has_prior: bool) -> list[Note]:
-    notes, users = [], study.games.users
-    if len(stuck := users[~estimates.converged]):
-        notes.append(
-            Note(
-                f"The search for the peak did not converge for {counted(len(stuck), 'player')}, such as "
-                f"{str(stuck[0])!r}. Fix a parameter, or use fewer terms.",
-                kind="convergence",
-            )
-        )
+    users = study.games.users
+    notes = convergence_notes(users[~estimates.converged])
     if not estimates.settled:
         notes.append(
             Note("The population did not settle. Fix a parameter, or use fewer terms.", kind="convergence")

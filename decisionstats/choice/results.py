@@ -18,7 +18,7 @@ from decisionstats.choice.inference import COLUMNS, RATIOS, PopulationMeans, rat
 from decisionstats.choice.predictions import one_decision, probabilities
 from decisionstats.choice.study import ChoiceStudy
 from decisionstats.choice.validation import ChoiceValidation, validate
-from decisionstats.errors import DataError, Note, require_level
+from decisionstats.errors import DataError, Note, require_level, warn
 from decisionstats.results import Result, Summary, counted, format_number, format_table, result
 
 MOST_CELLS_DRAWN = 12
@@ -200,8 +200,11 @@ class ChoiceFit(Result):
     def _cross_validate(
         self, *, folds: int | None = None, rng: Seed = None, workers: int | None = None, executor: Any = None
     ) -> ChoiceValidation:
-        pool = Workers(workers, executor)
-        return validate(self.study, self.estimates, self.pooling, self.prior, folds, rng, pool)
+        study = self.study
+        fitter = study.fitter(study.batches(), self.pooling, self.prior, Workers(workers, executor))
+        found = validate(study, fitter, self.estimates, folds, rng)
+        warn(*found.notes)
+        return found
 
     def summary(self) -> Summary:
         """The model, and its population."""

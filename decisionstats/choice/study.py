@@ -97,9 +97,9 @@ class ChoiceStudy:
         """Of these players, with this pooling."""
         return POOLINGS[pooling](batches, self.space, self.by_player, prior, workers)
 
-    def batches(self, folds: Ints | None = None) -> list[Batch]:
+    def batches(self) -> list[Batch]:
         """The players, ready to be fitted."""
-        return make_batches(self.games, self.rule, self.by_game, folds)
+        return make_batches(self.games, self.rule, self.by_game)
 
     def on(self, ds: xr.Dataset, workers: int | None = None) -> "ChoiceStudy":
         """The same model on other data."""
@@ -112,12 +112,12 @@ def set_up(
     text: str,
     ds: xr.Dataset,
     learner: Any,
-    between: str | None,
-    within: str | None,
-    prior: Mapping[str, Any],
-    fixed: Mapping[str, float],
-    score_range: Any,
     workers: Workers,
+    score_range: Any = None,
+    between: str | None = None,
+    within: str | None = None,
+    prior: Mapping[str, Any] | None = None,
+    fixed: Mapping[str, float] | None = None,
 ) -> tuple[ChoiceStudy, list[Batch], list[Note]]:
     """The study, its batches, and notes on what was left out."""
     formula = parse_choice(text, ds)
@@ -139,7 +139,8 @@ def set_up(
     z = game_effects.standard(game_rows)
     _require_changes(game_effects, z, games)
     batches = make_batches(games, rule, z)
-    space, lost = _space(rule, batches, prior, fixed, workers)
+    fixed = {} if fixed is None else fixed
+    space, lost = _space(rule, batches, prior or {}, fixed, workers)
     if len(space.free) * z.shape[1] > MOST_PARAMETERS:
         raise DataError(
             f"Each player would have {len(space.free) * z.shape[1]:,} parameters, and the limit is "

@@ -1,18 +1,20 @@
 """Cross-validation of a choice model, by held-out game."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from decisionstats._numerics.arrays import Floats, Ints, Seed
 from decisionstats._numerics.student import t_margin, t_p_value
 from decisionstats.choice.fitting.batches import Workers
-from decisionstats.choice.fitting.fitter import PooledEstimates
-from decisionstats.choice.games import Games
+from decisionstats.choice.fitting.fitter import Fitter, PooledEstimates
+from decisionstats.choice.games import Games, checked_dataset
 from decisionstats.choice.predictions import decision_losses
-from decisionstats.choice.study import ChoiceStudy
-from decisionstats.errors import DataError, require_count, require_level
+from decisionstats.choice.study import ChoiceStudy, set_up
+from decisionstats.errors import DataError, Note, require_count, require_level
 from decisionstats.results import Result, Summary, counted, format_table, result
 
 MOST_FOLDS = 10
@@ -29,11 +31,14 @@ class ChoiceValidation(Result):
     losses : pandas.DataFrame
         Each decision's user, function, iteration, `option` (the position of the choice) and `fold`, its
         held-out `loss`, −ln P(choice), and the `random_loss` of a uniform choice.
+    notes : tuple of Note
+        What did not converge.
     """
 
     formula: str
     held_out: str
     losses: pd.DataFrame
+    notes: tuple[Note, ...]
 
     @property
     def n_folds(self) -> int:
@@ -58,6 +63,7 @@ class ChoiceValidation(Result):
         return Summary(
             f"Cross-validation of {self.formula}\n{self.how}\n\n{format_table(self.tidy())}\n\n"
             "Pseudo-R² is 0 for random choice and 1 for perfect prediction."
+            + "".join(f"\nNote: {note}" for note in self.notes)
         )
 
     @property
@@ -123,24 +129,44 @@ def assign_folds(games: Games, most: int, rng: Seed) -> tuple[Ints, str]:
 
 
 def validate(
-    study: ChoiceStudy,
-    whole: PooledEstimates,
-    pooling: str,
-    prior: bool,
-    folds: int | None,
-    rng: Seed,
-    workers: Workers,
+    study: ChoiceStudy, fitter: Fitter, whole: PooledEstimates | None, folds: int | None, rng: Seed
 ) -> ChoiceValidation:
     """Refit without each fold, the population included, and score the fold's decisions."""
     if folds is not None:
         require_count("folds", folds, least=2)
     games = study.games
     fold_of, held_out = assign_folds(games, folds or MOST_FOLDS, rng)
-    fitter = study.fitter(study.batches(fold_of), pooling, prior, workers)
-    players = fitter.fit_folds(int(fold_of.max()) + 1, whole)
-    loss, random_loss = decision_losses(fitter.batches, study.space, players, workers)
+    by_batch = np.split(fold_of, [games.first_game[batch.players.start] for batch in fitter.batches[1:]])
+    batches = [replace(batch, folds=own) for batch, own in zip(fitter.batches, by_batch, strict=True)]
+    found = replace(fitter, batches=batches).fit_folds(int(fold_of.max()) + 1, whole)
+    loss, random_loss = decision_losses(batches, study.space, found.players, fitter.workers)
     rows = games.modelled
     losses = games.labels(rows).assign(
         option=games.cells[rows], fold=fold_of[games.game_of[rows]] + 1, loss=loss, random_loss=random_loss
     )
-    return ChoiceValidation(study.rule.terms.formula.text, held_out, losses)
+    notes = convergence_notes(games.users[~found.converged], " in a fold")
+    return ChoiceValidation(study.rule.terms.formula.text, held_out, losses, tuple(notes))
+
+
+def validate_alone(
+    formula: str, data: xr.Dataset, learner: Any, folds: int, workers: int | None
+) -> ChoiceValidation:
+    """The cross-validation of `choice_model(..., pooling="none")`, without the fit to all the data.
+
+    It is for the report, which shows only held-out losses. The notes include the model's, and none is warned.
+    """
+    ds, pool = checked_dataset(data, "choice_model"), Workers(workers)
+    study, batches, notes = set_up(formula, ds, learner, pool)
+    found = validate(study, study.fitter(batches, "none", True, pool), None, folds, None)
+    return replace(found, notes=(*notes, *found.notes))
+
+
+def convergence_notes(users: pd.Index, where: str = "") -> list[Note]:
+    """On the players, if any, whose peak was not found."""
+    if users.empty:
+        return []
+    message = (
+        f"The search for the peak did not converge{where} for {counted(len(users), 'player')}, such as "
+        f"{str(users[0])!r}. Fix a parameter, or use fewer terms."
+    )
+    return [Note(message, kind="convergence")]

@@ -272,3 +272,24 @@ def test_sampling_error_is_no_evidence_of_a_difference_between_conditions():
     settings = {"learner": dst.GaussianProcess(), "score_range": (0, 100)}
     found = dst.choice_model(simulated.BOARD_FORMULA, ds, within="~ half", **settings).tidy()
     assert found.query("kind == 'difference'")["p_value"].min() > 0.01
+
+
+def test_players_who_are_alike_keep_honest_intervals():
+    """Their estimates are nearly the population's mean, so they can be no more certain than it is."""
+    rng = np.random.default_rng(0)
+    table = simulated.play_bandits(simulated.draw_players(simulated.ON_BANDITS, 12, rng, 0.0), rng)
+    fit = dst.choice_model(simulated.BANDIT_FORMULA, simulated.read(table), learner=dst.DeltaRule())
+    players, population = fit.by_user(level=0.95), fit.tidy().set_index("term")
+    for name in ("mean", "repeat"):
+        errors = (players[f"{name}_high"] - players[name]) / stats.norm.ppf(0.975)
+        known_population = population.at[f"sd__{name}", "estimate"]
+        assert errors.min() > population.at[name, "std_error"]
+        assert errors.mean() > known_population
+
+
+def test_with_complete_pooling_players_have_their_groups_intervals(bandit):
+    fit = dst.choice_model("choice ~ repeat", bandit, between="~ group", pooling="complete")
+    players = fit.by_user(level=0.9).groupby("group").first()
+    groups = fit.by_group(level=0.9).set_index(["parameter", "group"])
+    for name in ("repeat", "lapse"):
+        np.testing.assert_allclose(players[f"{name}_low"], groups.loc[name, "conf_low"])

@@ -6,6 +6,8 @@ import pytest
 from scipy import special
 
 import decisionstats as dst
+from benchmarks import simulated_choices as simulated
+from benchmarks.choice import MODELS, heights, person_contexts
 from decisionstats._numerics.choice.exceedance import protected_exceedance
 
 PLAIN = {"mean": 20, "sd": 4, "lapse": 0.05, "length_scale": 1.2}
@@ -64,3 +66,8 @@ def test_beliefs_give_the_authors_losses(study, published, model, share):
 def test_the_authors_exceedance_probabilities(published, context, expected, digits):
     losses = published[published["context"] == context].pivot_table("loss", "id", "model", "sum")
     assert round(protected_exceedance(-losses[["RBF", "BMT"]].to_numpy()).protected[0], digits) == expected
+
+
+def test_a_higher_peak_at_a_long_length_scale_is_found(real_data):
+    ds = simulated.read(person_contexts()).isel(user=slice(40))
+    assert (heights(MODELS[-1], ds) > heights(MODELS[-1], ds, thorough=True) - 1).all()

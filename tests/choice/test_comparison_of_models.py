@@ -4,6 +4,7 @@ import pytest
 
 import decisionstats as dst
 from benchmarks import simulated_choices as simulated
+from decisionstats.choice.validation import validate_alone
 
 
 @pytest.mark.parametrize("pooling", ["none", "complete", "partial"])
@@ -72,3 +73,19 @@ def test_models_of_different_data_are_refused(bandit, bandit_table):
         dst.compare_models(fits)
     with pytest.raises(dst.DataError, match="two or more"):
         dst.compare_models({"a": pd.DataFrame()})
+
+
+@pytest.mark.parametrize(
+    ("terms", "learner"), [("step + visited", None), ("mean + sd", dst.GaussianProcess())]
+)
+def test_the_folds_need_no_fit_to_all_the_data(board, terms, learner):
+    fit = dst.choice_model(f"choice ~ {terms}", board, learner=learner, pooling="none")
+    found = validate_alone(fit.formula, board, learner, 3, 1)
+    assert found.pseudo_r2 == pytest.approx(dst.cross_validate(fit, folds=3).pseudo_r2, abs=1e-4)
+
+
+def test_a_fold_that_does_not_converge_is_noted(board, monkeypatch):
+    fit = dst.choice_model("choice ~ step", board, pooling="none")
+    monkeypatch.setattr("decisionstats._numerics.choice.newton.MOST_EVALUATIONS", 1)
+    with pytest.warns(dst.DecisionStatsWarning, match="did not converge in a fold"):
+        assert dst.cross_validate(fit).notes[0].kind == "convergence"

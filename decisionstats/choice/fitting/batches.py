@@ -99,9 +99,9 @@ def split_players(games: Games) -> list[tuple[slice, slice, Games]]:
     ]
 
 
-def make_batches(games: Games, rule: ChoiceRule, within: Floats, folds: Ints | None = None) -> list[Batch]:
-    """`within` and `folds` have a row a game; without folds, no game is ever held out."""
-    folds = np.zeros(len(within), np.int64) if folds is None else folds
+def make_batches(games: Games, rule: ChoiceRule, within: Floats) -> list[Batch]:
+    """`within` has a row a game. All games start in one fold."""
+    folds = np.zeros(len(within), np.int64)
     stored = sum(name not in rule.terms.beliefs for name in rule.terms.names)
     stored += len(games.task.axes) if games.task.options_move else 0
     batches, size = [], 0.0

@@ -9,7 +9,7 @@ from decisionstats._numerics.choice import population
 from decisionstats._numerics.choice.newton import Peaks, find_peaks, log_prior, positive_inverse
 from decisionstats.choice.fitting import peaks
 from decisionstats.choice.fitting.batches import NO_FOLD
-from decisionstats.choice.fitting.fitter import ALL_DATA, Fitter, PooledEstimates
+from decisionstats.choice.fitting.fitter import ALL_DATA, Fitter, FoldEstimates, PooledEstimates
 
 
 class CompletePooling(Fitter):
@@ -64,6 +64,7 @@ class CompletePooling(Fitter):
             seeds=seeds,
         )
 
-    def _fit_folds(self, folds: Ints, whole: PooledEstimates) -> Floats:
-        coefficients = self._shared_peaks(folds, whole.seeds).parameters
-        return self.x @ coefficients.reshape(len(folds), self.x.shape[1], self.size)
+    def _fit_folds(self, folds: Ints, whole: PooledEstimates | None) -> FoldEstimates:
+        found = self._shared_peaks(folds, (whole or self._fit()).seeds)
+        players = self.x @ found.parameters.reshape(len(folds), self.x.shape[1], self.size)
+        return FoldEstimates(players, np.full(len(self.x), found.converged.all()))

@@ -47,6 +47,13 @@ class PooledEstimates(NamedTuple):
     spread_error: Floats | None = None  # with partial pooling, the part due to estimating `spread`
 
 
+class FoldEstimates(NamedTuple):
+    """The fits of a cross-validation."""
+
+    players: Floats  # (fold, player, parameter)
+    converged: Bools  # for each player, in all folds
+
+
 @contextmanager
 def _explaining_failure() -> Iterator[None]:
     try:
@@ -84,15 +91,15 @@ class Fitter(ABC):
         return self._fit()
 
     @_explaining_failure()
-    def fit_folds(self, count: int, whole: PooledEstimates) -> Floats:
-        """(fold, player, parameter), each without its fold's games. `whole` only says where to start."""
+    def fit_folds(self, count: int, whole: PooledEstimates | None) -> FoldEstimates:
+        """Each without its fold's games. `whole`, the fit to all the data, only says where to start."""
         return self._fit_folds(np.arange(count), whole)
 
     @abstractmethod
     def _fit(self) -> PooledEstimates: ...
 
     @abstractmethod
-    def _fit_folds(self, folds: Ints, whole: PooledEstimates) -> Floats: ...
+    def _fit_folds(self, folds: Ints, whole: PooledEstimates | None) -> FoldEstimates: ...
 
     def _seeds(self) -> Floats:
         """(player, start, parameter)."""

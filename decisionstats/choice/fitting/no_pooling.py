@@ -9,6 +9,7 @@ from decisionstats.choice.fitting.fitter import (
     EXACT,
     HELD_OUT,
     Fitter,
+    FoldEstimates,
     PooledEstimates,
     one_step_on,
 )
@@ -45,11 +46,11 @@ class NoPooling(Fitter):
             seeds=seeds,
         )
 
-    def _fit_folds(self, folds: Ints, whole: PooledEstimates) -> Floats:
+    def _fit_folds(self, folds: Ints, whole: PooledEstimates | None) -> FoldEstimates:
         """A player with no game outside the fold gets the others' mean."""
-        found = self._alone(folds, self._fold_seeds(whole), HELD_OUT)
+        found = self._alone(folds, self._seeds() if whole is None else self._fold_seeds(whole), HELD_OUT)
         players = one_step_on(found, *self._weak_priors(len(folds)))
         for parameters, has_games in zip(players, found.loglik != 0, strict=True):
             typical = np.linalg.lstsq(self.x[has_games], parameters[has_games])[0]
             parameters[~has_games] = self.x[~has_games] @ typical
-        return players
+        return FoldEstimates(players, found.converged.all(axis=0))

@@ -17,6 +17,7 @@ from decisionstats.choice.fitting.fitter import (
     EXACT,
     HELD_OUT,
     Fitter,
+    FoldEstimates,
     PooledEstimates,
     one_step_on,
 )
@@ -128,11 +129,12 @@ class PartialPooling(Fitter):
             seeds=seeds,
         )
 
-    def _fit_folds(self, folds: Ints, whole: PooledEstimates) -> Floats:
+    def _fit_folds(self, folds: Ints, whole: PooledEstimates | None) -> FoldEstimates:
+        whole = whole or self._fit()
         normals = [Normal.alike(whole.coefficients, whole.spread)] * len(folds)
         tries, normals = self._alternate(folds, self._by_batch(self._fold_seeds(whole)), normals, FOLD_ROUNDS)
         found = self._highest(self._climb_under(tries, folds, normals, HELD_OUT), len(folds))
-        return one_step_on(found, *self._priors(normals))
+        return FoldEstimates(one_step_on(found, *self._priors(normals)), found.converged.all(axis=0))
 
 
 def _moved(before: Normal, after: Normal) -> float:

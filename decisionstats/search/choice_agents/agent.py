@@ -93,7 +93,7 @@ class ChoiceAgent:
                 " to ChoiceAgent, and the same to any choice_model of its players.",
             )
         ds = add_history(_at_random(arenas, starts))
-        study = set_up(self.model, ds, self.learner, None, None, {}, {}, self.score_range, Workers(1))[0]
+        study = set_up(self.model, ds, self.learner, Workers(1), self.score_range)[0]
         require_playable_terms(study)
         known = study.rule.parameters(study.games.task.in_tiles)
         values = {"lapse": 0.0} | study.space.fixed | checked_values(self.parameters, known, "parameters")
