@@ -1,6 +1,5 @@
 """Plots of estimates with intervals: curves, marginal means and contrasts."""
 
-import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from decisionstats.plots import style
-from decisionstats.plots.style import plain
+from decisionstats.plots.style import axis_label, plain
 
 MOST_OVERLAID = 4
 MARKERS = "os^D"  # so that series can be told apart in grey
@@ -41,12 +40,6 @@ def mark_no_effect(ax: Axes, is_ratio: bool, limits: tuple[float, float]) -> Non
         ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         ax.xaxis.set_minor_locator(NullLocator())
     ax.set_xlim(limits)
-
-
-def axis_label(text: str, width: int = 70) -> str:
-    """A label with users' names in it, made safe and wrapped."""
-    safe = " ".join(plain(word).strip() for word in text.split())
-    return textwrap.fill(safe.replace("% interval", "%\N{NO-BREAK SPACE}interval"), width)
 
 
 def _level_text(value: Any) -> str:

@@ -83,7 +83,7 @@ def _on_field(walk: Walk, axes: list[str], lower: Floats, upper: Floats, tiles: 
             ax.annotate("", end, start, arrowprops=arrow, zorder=1, annotation_clip=False)
     # Clicks that nearly coincide share one label, which would otherwise be unreadable.
     unit = (walk.places - lower) / (upper - lower)
-    is_near = np.abs(unit[:, None] - unit).max(axis=2) < 0.04
+    is_near = np.abs(unit[:, None] - unit).max(axis=2) < 0.08
     leader = np.arange(len(unit))
     for click in range(len(unit)):
         is_leader = leader == np.arange(len(unit))

@@ -10,7 +10,18 @@ from matplotlib.figure import Figure
 
 from decisionstats._numerics.arrays import Floats
 from decisionstats.errors import DataError
-from decisionstats.plots.style import BLACK, BLUE, GREY, NOT_PARETO, PARETO, color, panels, plain, row_panel
+from decisionstats.plots.style import (
+    BLACK,
+    BLUE,
+    GREY,
+    NOT_PARETO,
+    PARETO,
+    axis_label,
+    color,
+    panels,
+    plain,
+    row_panel,
+)
 
 MAX_PANELS = 100
 
@@ -63,5 +74,5 @@ def plot_effects(
     ax.plot(table[column], rows, "o", color=BLUE, clip_on=False)
     for row in rows[table[column].isna()]:
         ax.text(reference, row, " not testable", color=GREY, fontsize=9, va="center")
-    ax.set(xlabel=f"{plain(quantity)} ({100 * level:g}% interval)", ylabel=plain(table.index.name))
+    ax.set(xlabel=axis_label(f"{quantity} ({100 * level:g}% interval)", 60), ylabel=plain(table.index.name))
     return ax

@@ -10,8 +10,7 @@ from scipy import special
 
 from decisionstats._numerics.arrays import Floats
 from decisionstats.plots import style
-from decisionstats.plots.estimates import axis_label
-from decisionstats.plots.style import plain
+from decisionstats.plots.style import axis_label, plain
 
 MOST_POINTS = 4_000
 MOST_EFFECTS = 4

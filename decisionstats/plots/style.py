@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
@@ -52,6 +53,12 @@ def plain(text: object) -> str:
         label = f"{label[:half]}…{label[1 - half :]}"
     label = label.replace("$", r"\$")
     return f" {label}" if label.startswith("_") else label
+
+
+def axis_label(text: str, width: int = 70) -> str:
+    """A label with users' names in it, made safe and wrapped."""
+    safe = " ".join(plain(word).strip() for word in text.split())
+    return textwrap.fill(safe.replace("% interval", "%\N{NO-BREAK SPACE}interval"), width)
 
 
 def _new_figure(size: tuple[float, float]) -> Figure:

@@ -81,8 +81,7 @@ def plot_barycenter(
             draw(counts.columns, row, color=GREY, lw=0.7, alpha=0.35, label=None if place else name)
     draw(center["value"], center["mass"], color=BLACK, lw=2.4, label="barycentre")
     ax.set(xlim=edges[[0, -1]], xlabel=plain(quantity), ylabel="cumulative share")
-    is_low = center["value"] @ center["mass"] < edges[[0, -1]].mean()
-    ax.legend(loc="lower right" if is_low else "upper left", frameon=False, fontsize=8)
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8, handlelength=1.5)
     return ax
 
 
@@ -105,7 +104,7 @@ def plot_clusters(
         )
     count = len(centers) + (tree is not None) + (curve is not None)
     height = 3.4 if tree is None else max(3.4, 0.4 + 0.13 * min(len(labels), MAX_LABELLED))
-    figure, axes = panels(ax, count, (3.7, height), 4 if count == 4 else 3)
+    figure, axes = panels(ax, count, (4.3, height), 2 if count == 4 else 3)
     for panel, (number, center) in zip(axes, centers.items(), strict=False):
         members = counts[labels.to_numpy() == number]
         plot_barycenter(members, edges, center, quantity, panel)

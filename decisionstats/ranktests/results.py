@@ -134,7 +134,7 @@ class RankTest(Result):
         settings = self.comparison
         quantity = f"chance that {group} has the higher {settings.response}"
         if self.baseline:
-            quantity += f", beyond {self.baseline}"
+            quantity += ", beyond the twins"
         rows = table.set_axis(_labels(table, labelled_by)).rename_axis(", ".join(self.by))
         ax = plot_effects(rows, "superiority", 0.5, quantity, settings.level, ax)
         ax.set_xlim(0, 1)
