@@ -26,7 +26,7 @@ from decisionstats.reporting.study import prepare
 
 STUDIES = {"search_simulated": None, "candelieri_clicks": None, "cognitivemaps": "environment"}
 # Each group's players.
-SIZES = [(7, 7), (4, 10), (4, 5, 5)]
+SIZES = [(7, 7), (4, 10), (10, 10, 10)]
 GAMES, TILES = 4, 8
 ABOUT_SCORES = [EXCESS.name, SLOPE.name, GAIN_OF_SCORES, GAIN_OF_LEARNING]
 

@@ -28,6 +28,11 @@ def test_the_page_shows_the_librarys_numbers(grouped, grouped_page):
     assert points(dst.pareto_rates(grouped).tidy().iloc[0]) in grouped_page["The label's settings"]
     slope = dst.pareto_model("~ acr_scaled + scale(iteration)", grouped, rng=0).tidy().iloc[0]
     assert f"{slope.estimate:+.2f} ({slope.conf_low:+.2f} to" in grouped_page[MODEL]
+    blind = dst.choice_model("choice ~ log1p(step) + repeat + visited + from_centre", grouped, pooling="none")
+    assert (
+        f"Blind movement {dst.cross_validate(blind, folds=3).pseudo_r2:.3f} ("
+        in grouped_page["Choice models"]
+    )
     assert "the first 3 of a game 216" in grouped_page["The data"]
     assert all(word in grouped_page["Methods"] for word in ("CR2", "scale_free", "Holm", dst.__version__))
 

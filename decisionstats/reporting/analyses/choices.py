@@ -9,9 +9,11 @@ import pandas as pd
 
 from decisionstats.choice import DeltaRule, GaussianProcess, choice_model, compare_models
 from decisionstats.choice.terms import BELIEFS
+from decisionstats.choice.validation import ChoiceValidation, validate_alone
 from decisionstats.dataset.schema import DIMS
 from decisionstats.dataset.task import fields_of
-from decisionstats.errors import Message
+from decisionstats.errors import Message, Note
+from decisionstats.models import cross_validate
 from decisionstats.reporting.claims import UNCORRECTED_ALPHA, Claim, Measure
 from decisionstats.reporting.groups import compare, mean_of
 from decisionstats.reporting.parts import Part, analysis, kept_notes
@@ -67,35 +69,28 @@ def tiers_of(study: Study) -> list[Tier]:
 )
 def choice_tiers(study: Study, part: Part) -> None:
     study.require("choice" if study.kind == "bandit" else "location", "score", "previous_score")
-    ds, tiers, fits = study.ds.drop_vars(BELIEFS, errors="ignore"), tiers_of(study), {}
-    pooling = POOLING[study.kind]
+    tiers, validations, pooling = tiers_of(study), {}, POOLING[study.kind]
     part.calls.append("models = {")
     for count, tier in enumerate(tiers, 1):
         formula = "choice ~ " + " + ".join(own.terms for own in tiers[:count])
         learner = tier.learner() if tier.learner else None
-        # Its warnings ask for another formula, which a report's reader cannot give.
-        with kept_notes([]):
-            fits[tier.name] = choice_model(
-                formula, ds, learner=learner, pooling=pooling, workers=study.workers
-            )
-        for note in fits[tier.name].notes:
-            unsettled = Message(
-                f"The model of {tier.name} did not fully converge, so its fit may be too low."
-            )
-            part.cautions.append(unsettled if note.kind == "convergence" else note)
+        validations[tier.name], notes = _validated(study, formula, learner)
+        # A warning on convergence asks for another formula, which a report's reader cannot give.
+        unsettled = Message(f"The model of {tier.name} did not fully converge, so its fit may be too low.")
+        part.cautions += [unsettled if note.kind == "convergence" else note for note in notes]
         arguments = [f"learner=dst.{tier.learner.__name__}()"] if learner else []
         part.calls.append(
             f"    {tier.name!r}: {call('choice_model', repr(formula), 'ds', *arguments, pooling=pooling)},"
         )
     part.calls += ["}", f"print({call('compare_models', 'models', folds=FOLDS)})"]
-    comparison = compare_models(fits, folds=FOLDS, workers=study.workers)
+    comparison = compare_models(validations)
 
     table = comparison.tidy().rename(columns={"pseudo_r2": "estimate"})
-    table["formula"] = [fit.formula for fit in fits.values()]
+    table["formula"] = [own.formula for own in validations.values()]
     names = [f"{number}. {tier.name.capitalize()}" for number, tier in enumerate(tiers, 1)]
     part.estimates("Held-out fit", table, {"Model": names}, "Pseudo-R²", FIT)
     gains = []
-    for earlier, later in pairwise(fits):
+    for earlier, later in pairwise(validations):
         players = (comparison.pseudo_r2[later] - comparison.pseudo_r2[earlier]).reset_index(name="value")
         gains.append(mean_of(players, interval="t").assign(model=later))
         part.claims.append(_claim(study, earlier, later, gains[-1].iloc[0]))
@@ -107,14 +102,27 @@ def choice_tiers(study: Study, part: Part) -> None:
             "Players who follow a fixed route can gain far more, so a gain is a finding only if the excess "
             "of Pareto decisions also shows that scores were used."
         )
-    validation = comparison.validations[tiers[-1].name]
+    validation = validations[tiers[-1].name]
     added = "; ".join(f"({number}) {tier.terms}" for number, tier in enumerate(tiers, 1))
     part.methods.append(
         f"Softmax choice models with a lapse, {FITTED[pooling]}, added in turn: {added}, from a "
         f"{tiers[-1].learner.__name__} learner. They were compared on held-out {validation.held_out} in "
         f"{validation.n_folds} folds, by paired t tests of pseudo-R² against a gain of {GAIN_ERROR:g}."
     )
-    _compare_groups(study, part, [own.losses for own in comparison.validations.values()])
+    _compare_groups(study, part, [own.losses for own in validations.values()])
+
+
+def _validated(study: Study, formula: str, learner: Any) -> tuple[ChoiceValidation, list[Note]]:
+    """The held-out losses and the warnings. Without pooling, no fit to all the data is needed."""
+    ds, pooling = study.ds.drop_vars(BELIEFS, errors="ignore"), POOLING[study.kind]
+    if pooling == "none":
+        validation = validate_alone(formula, ds, learner, FOLDS, study.workers)
+        return validation, list(validation.notes)
+    notes: list[Note] = []
+    with kept_notes(notes):
+        fit = choice_model(formula, ds, learner=learner, pooling=pooling, workers=study.workers)
+        validation = cross_validate(fit, folds=FOLDS, workers=study.workers)
+    return validation, notes
 
 
 def _claim(study: Study, earlier: str, later: str, gain: pd.Series) -> Claim:
