@@ -20,14 +20,14 @@ def factorize(column: pd.Series) -> tuple[Ints, pd.Index]:
 def factorize_runs(column: pd.Series) -> tuple[Ints, Ints | None, pd.Index]:
     """The code and the length of each run of equal text, or else each row's code and None."""
     is_arrow_text = isinstance(column.dtype, pd.StringDtype) and column.dtype.storage != "python"
-    if (
-        is_arrow_text
-        and len(column) > FIRST_ROWS
-        and _starts_run(column.iloc[:FIRST_ROWS]).mean() <= 1 / SHORTEST_RUN
-    ):
-        is_start = _starts_run(column)
-        codes, distinct = pd.factorize(rows_where(column, is_start))
-        return codes, np.diff(np.flatnonzero(is_start), append=len(column)), distinct
+    if is_arrow_text and len(column) > FIRST_ROWS:
+        text = pa.table({"text": column})["text"]
+        if pc.sum(_changes(text[:FIRST_ROWS])).as_py() * SHORTEST_RUN <= FIRST_ROWS:
+            changes = _changes(text)
+            firsts = pa.chunked_array(text[:1].chunks + text[1:].filter(changes).chunks)
+            codes, distinct = pd.factorize(pd.Series(pd.array(firsts, dtype=column.dtype)))
+            ends = pc.indices_nonzero(changes).to_numpy().astype(np.int64) + 1
+            return codes, np.diff(ends, prepend=0, append=len(text)), distinct
     codes, distinct = pd.factorize(column)
     return codes, None, distinct
 
@@ -42,7 +42,7 @@ def rows_where(column: pd.Series, chosen: Bools) -> pd.Series:
     return pd.Series(column.array[chosen], dtype=column.dtype)
 
 
-def _starts_run(column: pd.Series) -> Bools:
-    text = pa.array(column)
-    differs = pc.not_equal(text[1:], text[:-1]).fill_null(True)
-    return np.append(True, differs.to_numpy(zero_copy_only=False))
+def _changes(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Whether each cell but the first differs from the one before. A missing cell is a run of its own."""
+    differs = pc.not_equal(text[1:], text[:-1])
+    return differs.fill_null(True) if text.null_count else differs

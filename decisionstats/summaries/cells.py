@@ -94,10 +94,10 @@ def summarize(
         raise DataError(
             "The terms have too many combinations to summarize; use fewer, or pass ", Keyword("bins"), "."
         )
-    key = np.zeros(usable.shape, np.int64)
+    key = np.zeros(1, np.min_scalar_type(-combinations - 1))  # Narrow integers take half the time.
     for coded in (*terms.values(), users):
-        key *= len(coded.levels)
-        key += coded.codes
+        key = key * len(coded.levels) + coded.codes.astype(key.dtype, copy=False)
+    key = np.broadcast_to(key, usable.shape).astype(np.int64, order="C")
     response, usable = response.ravel(), usable.ravel()
     keys, decisions, own_means = means_by_key(key.ravel(), response, usable, combinations)
 

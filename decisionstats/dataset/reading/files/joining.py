@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from decisionstats._numerics.arrays import Ints
 from decisionstats.dataset.reading.files.cells import Cells, Form, distinct_names, header_key
@@ -79,23 +81,35 @@ def _parsed(texts: dict[int, bytes], header: bytes, files: list[File], form: For
 
 
 def _as_one_text(texts: dict[int, bytes], header: bytes, files: list[File], form: Form) -> _Piece | None:
-    """None unless the files are plain: the header on top, and then only full rows.
-
-    Each file's header, or an empty line in its place, is then the only row of it that reading leaves out.
-    """
-    chunks: list[bytes | memoryview] = []
-    for text in texts.values():
-        chunks += [b"" if header else b"\n", memoryview(text)[: len(text.rstrip(b"\r\n"))], b"\n"]
-    cells = read_delimited(b"".join(chunks), files[0].label, form)
-    rows = cells.frame.index.to_numpy()
-    if cells.even_rows != len(rows) + len(texts) or not len(rows) or rows[0] != 2:
+    """None unless the files are plain: the header on top, and then only full rows."""
+    header_rows = 1 if header else 0
+    whole = [text if text.endswith(b"\n") else text + b"\n" for text in texts.values()]
+    joined = b"".join([header, *(memoryview(text)[len(header) :] for text in whole)])
+    cells = read_delimited(joined, files[0].label, form)
+    places = cells.frame.index.to_numpy() - header_rows - 1
+    if cells.even_rows is None or not len(places) or places[0] != 0:
         return None
-    # A row's number exceeds its position by the rows that were left out before it.
-    member = rows - np.arange(2, len(rows) + 2)
-    lengths = np.bincount(member, minlength=len(texts))
-    first_rows = np.cumsum(lengths) - lengths
-    own_rows = np.arange(len(rows)) - first_rows[member] + (2 if header else 1)
-    return _Piece(cells, np.array(list(texts))[member], own_rows)
+    lines = [np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")) - header_rows for text in whole]
+    lengths = _rows_of_each(np.array(lines), cells.frame, places, cells.even_rows - header_rows)
+    if lengths is None:
+        return None
+    starts = np.cumsum(lengths) - lengths
+    kept = np.diff(np.searchsorted(places, starts), append=len(places))
+    return _Piece(cells, np.repeat(list(texts), kept), places - np.repeat(starts - header_rows - 1, kept))
+
+
+def _rows_of_each(lines: Ints, frame: pd.DataFrame, places: Ints, rows: int) -> Ints | None:
+    """Each file's rows: its lines, less the line breaks within its cells. None if these do not add up."""
+    if lines.sum() == rows:
+        return lines
+    breaks = np.sum([pc.count_substring(pa.array(column), "\n") for _, column in frame.items()], axis=0)
+    if lines.sum() != rows + breaks.sum():
+        return None
+    last_lines = places + np.cumsum(breaks)
+    first_file, last_file = np.searchsorted(np.cumsum(lines), [last_lines - breaks, last_lines], "right")
+    if (first_file != last_file).any():
+        return None
+    return lines - np.bincount(first_file, breaks, len(lines)).astype(np.int64)
 
 
 def _whole_file(cells: Cells, number: int) -> _Piece:
