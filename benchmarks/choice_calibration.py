@@ -85,12 +85,28 @@ def players_missed(fit, players):
     return missed
 
 
+def equal_models(players, rng):
+    """Whether `pairs` finds a difference between two models that symmetry makes equally good."""
+    ds = simulated.read(
+        simulated.play_bandits(simulated.draw_players(simulated.ON_BANDITS, players, rng), rng)
+    )
+    fits = {
+        arm: dst.choice_model(f"choice ~ repeat + I(option == '{arm}')", ds, fixed={"lapse": 0}, workers=1)
+        for arm in "ab"
+    }
+    return dst.compare_models(fits, workers=1).pairs()["p_value"].item() < 0.05
+
+
 def main(studies=200, *words):
     warnings.simplefilter("ignore", dst.DecisionStatsWarning)
+    seeds = FIRST_SEED + np.arange(int(studies))
+    if all(word in "equal models" for word in words):
+        found = [equal_models(20, np.random.default_rng(seed)) for seed in seeds]
+        print(f"equal models, 20 players: {np.mean(found):.1%} differ", flush=True)
     for task, (name, cell) in product(TASKS, CELLS.items()):
         if not all(word in f"{task}, {name}" for word in words):
             continue
-        rngs = map(np.random.default_rng, FIRST_SEED + np.arange(int(studies)))
+        rngs = map(np.random.default_rng, seeds)
         found = pd.concat([one_study(task, cell, rng) for rng in rngs])
         each = found.groupby("parameter", sort=False).mean()
         each.loc["all"] = found.drop(columns="parameter").mean()

@@ -216,10 +216,8 @@ def _task(ds: xr.Dataset) -> Task:
     users, functions = pd.Index(ds["user"].to_numpy()), pd.Index(ds["function"].to_numpy())
     maximize, iterations = "score" not in ds or is_maximizing(ds), ds.sizes["iteration"]
     if has_options(ds):
-        options, field_of = (
-            [str(name) for name in ds["option"].to_numpy()],
-            np.zeros(len(functions), np.int64),
-        )
+        options = [str(name) for name in ds["option"].to_numpy()]
+        field_of = np.zeros(len(functions), np.int64)
         return Task(users, functions, iterations, options, [], [], np.empty((1, 0)), field_of, maximize)
     each = search_fields(ds, Settings.of(ds, {}).candidates)
     _, firsts, field_of = np.unique(

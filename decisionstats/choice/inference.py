@@ -38,19 +38,10 @@ class PopulationMeans:
         return (np.linalg.qr(self.study.by_player)[0] ** 2).sum(axis=1)
 
     @cached_property
-    def within_to_plain(self) -> Floats:
-        """From a player's standard units to (within column, parameter) on the unbounded scales."""
-        return np.kron(self.study.within.to_standard, np.diag(self.study.space.sds)).astype(float)
-
-    @cached_property
-    def _to_plain(self) -> Floats:
-        return np.kron(self.study.between.to_standard, self.within_to_plain).astype(float)
-
-    @cached_property
     def coefficients(self) -> Floats:
         """(between column, within column, parameter)."""
         shape = len(self.study.between.names), len(self.study.within.names), len(self.study.space.free)
-        plain = (self._to_plain @ self.estimates.coefficients.ravel()).reshape(shape)
+        plain = (self.study.population_to_plain @ self.estimates.coefficients.ravel()).reshape(shape)
         plain[0, 0] += self.study.space.centres
         return plain
 
@@ -73,8 +64,8 @@ class PopulationMeans:
             ratios, vectors = linalg.eigh(meat, information)
             directions = information @ vectors
             meat = directions * np.maximum(ratios, 1) @ directions.T + estimates.spread_error
-        is_plain = meat is information
-        return self._to_plain @ (bread if is_plain else bread @ meat @ bread) @ self._to_plain.T
+        standard = bread if meat is information else bread @ meat @ bread
+        return self.study.population_to_plain @ standard @ self.study.population_to_plain.T
 
     def df(self, cell: Floats) -> float:
         """Bell and McCaffrey's, near Welch's for two groups. NaN if one player stands for a group."""
@@ -143,12 +134,8 @@ class PopulationMeans:
 
     def table(self, level: float, has_spread: bool) -> pd.DataFrame:
         """One row for each parameter and effect, then β and τ, then the SDs over players."""
-        between, within, free = self.study.between.names, self.study.within.names, self.study.space.free
-        effects = {
-            (a, q): _effect_name(between, within, a, q)
-            for q in range(len(within))
-            for a in range(len(between))
-        }
+        study = self.study
+        effects, free, scaled = study.effects, study.space.free, study.space.scaled_names
         rows: list[dict[str, Any]] = []
 
         def add(term: str, parameter: str, effect: str, kind: str, found: dict[str, float]) -> None:
@@ -161,25 +148,18 @@ class PopulationMeans:
                 if parameter.transform and not effect:
                     add(name, name, "", "median", self.natural(self._cell([place]), name, level))
                     found |= {"statistic": math.nan, "p_value": math.nan}
-                add(self._scaled_name(name), name, effect, "difference" if effect else "mean", found)
+                add(scaled[name], name, effect, "difference" if effect else "mean", found)
         for name, (place, effect) in itertools.product(self.ratios, effects.items()):
             cells, signs = self._difference(*place)
-            add(
-                name,
-                name,
-                effect,
-                "ratio",
-                self.ratio(cells, signs, name, level, self.df(self._cell([place]))),
-            )
+            found = self.ratio(cells, signs, name, level, self.df(self._cell([place])))
+            add(name, name, effect, "ratio", found)
         if has_spread:
-            sds = np.sqrt(np.diag(self.within_to_plain @ self.estimates.spread @ self.within_to_plain.T))
-            for (q, name), sd in zip(itertools.product(range(len(within)), free), sds, strict=True):
-                add(f"sd__{self._scaled_name(name)}", name, effects[0, q], "sd", {"estimate": sd})
+            sds = np.sqrt(np.diag(study.player_to_plain @ self.estimates.spread @ study.player_to_plain.T))
+            for (q, name), sd in zip(
+                itertools.product(range(len(study.within.names)), free), sds, strict=True
+            ):
+                add(f"sd__{scaled[name]}", name, effects[0, q], "sd", {"estimate": sd})
         return pd.DataFrame(rows, columns=[*COLUMNS, "parameter", "effect", "kind"])
-
-    def _scaled_name(self, name: str) -> str:
-        transform = self.study.space.free[name].transform
-        return f"{transform}({name})" if transform else name
 
     def _cell(self, places: Any) -> Floats:
         cell = np.zeros(self.coefficients.shape[:2])
@@ -220,10 +200,6 @@ def ratios_of(study: ChoiceStudy) -> list[str]:
     return [
         name for name, top in RATIOS.items() if (top is None or top in names) and name not in study.space.free
     ]
-
-
-def _effect_name(between: tuple[str, ...], within: tuple[str, ...], a: int, q: int) -> str:
-    return ":".join(names[place] for names, place in ((between, a), (within, q)) if place)
 
 
 def _row(

@@ -214,13 +214,11 @@ class _Own(Learner):
             own = {name: float(values[name][place]) for name in names}
             first, view, seen = plays.first_click[game], None, 0
             for decision in range(plays.first_decision[game], plays.first_decision[game + 1]):
-                now = point_set, shift, scale = (
-                    plays.point_set[decision],
-                    plays.shift[decision],
-                    plays.scale[decision],
-                )
-                if now != view:
-                    view, seen, belief = now, 0, self.learner.start(plays.points[point_set].T.copy(), **own)
+                point_set = plays.point_set[decision]
+                shift, scale = plays.shift[decision], plays.scale[decision]
+                if view != (point_set, shift, scale):
+                    view, seen = (point_set, shift, scale), 0
+                    belief = self.learner.start(plays.points[point_set].T.copy(), **own)
                 for click in range(first + seen, first + plays.earlier[decision]):
                     if not math.isnan(score := float((plays.scores[click] - shift) * scale)):
                         option, place_clicked = int(plays.cells[click]), plays.clicks[click].copy()

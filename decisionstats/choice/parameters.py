@@ -129,6 +129,13 @@ class Space:
         """The priors' SDs."""
         return np.array([parameter.sd for parameter in self.free.values()])
 
+    @property
+    def scaled_names(self) -> dict[str, str]:
+        """What each free parameter is called on its unbounded scale, such as log(length_scale)."""
+        return {
+            name: f"{own.transform}({name})" if own.transform else name for name, own in self.free.items()
+        }
+
     def values(self, standard: Floats) -> dict[str, Floats]:
         """Every parameter in its own unit, from (row, free parameter) standard units."""
         unbounded = self.centres + self.sds * standard

@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.arrays import Seed, draw_seed
@@ -65,10 +64,9 @@ class ChoiceComparison(Result):
                     "difference_high": gap["conf_high"],
                 }
             )
-        losses = self.losses.to_numpy()
-        is_best, found = losses == losses.min(axis=1, keepdims=True), protected_exceedance(-losses)
+        found = protected_exceedance(-self.losses.to_numpy())
         return pd.DataFrame(rows).assign(
-            n_best=np.where(is_best, 1 / is_best.sum(axis=1, keepdims=True), 0).sum(axis=0),
+            n_best=wins(self.losses).sum().to_numpy(),
             frequency=found.frequency,
             protected_exceedance=found.protected,
         )
@@ -86,7 +84,7 @@ class ChoiceComparison(Result):
         parts = {
             "loss": self.losses,
             "pseudo_r2": self.pseudo_r2,
-            "is_best": self.losses.eq(self.losses.min(axis=1), axis=0),
+            "is_best": wins(self.losses) > 0,
         }
         return pd.DataFrame({name: part.stack() for name, part in parts.items()}).reset_index()
 
@@ -107,6 +105,12 @@ class ChoiceComparison(Result):
         from decisionstats.plots.choice import plot_pseudo_r2
 
         return plot_pseudo_r2(self.pseudo_r2, self.tidy().rename(columns={"pseudo_r2": "estimate"}), ax)
+
+
+def wins(losses: pd.DataFrame) -> pd.DataFrame:
+    """1 for each player's best model, shared where losses differ by the fits' tolerance alone."""
+    is_best = losses.le(losses.min(axis=1) + 1e-6, axis=0)
+    return is_best.div(is_best.sum(axis=1), axis=0)
 
 
 def compare_models(

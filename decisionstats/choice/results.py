@@ -14,7 +14,7 @@ from decisionstats._numerics.student import t_margin
 from decisionstats.choice.fitting.batches import Workers
 from decisionstats.choice.fitting.fitter import PooledEstimates
 from decisionstats.choice.games import Task, checked_dataset
-from decisionstats.choice.inference import COLUMNS, RATIOS, PopulationMeans, ratios_of
+from decisionstats.choice.inference import COLUMNS, PopulationMeans, ratios_of
 from decisionstats.choice.predictions import one_decision, probabilities
 from decisionstats.choice.study import ChoiceStudy
 from decisionstats.choice.validation import ChoiceValidation, validate
@@ -92,7 +92,7 @@ class ChoiceFit(Result):
     @property
     def population(self) -> Population:
         """The players' distribution."""
-        study, to_plain = self.study, self._means.within_to_plain
+        study, to_plain = self.study, self.study.player_to_plain
         columns = pd.MultiIndex.from_product(
             [study.within.names, list(study.space.free)], names=["within", "parameter"]
         )
@@ -153,7 +153,9 @@ class ChoiceFit(Result):
         values = space.values(standard)
         columns = {name: values[name] for name in (*space.free, *study.shown)}
         with np.errstate(divide="ignore", invalid="ignore"):
-            columns |= {name: values.get(RATIOS[name] or "", 1) / values["mean"] for name in ratios_of(study)}
+            columns |= {
+                name: (values["sd"] if name == "beta" else 1) / values["mean"] for name in ratios_of(study)
+            }
         if level is not None:
             require_level(level)
             if self.pooling == "complete":

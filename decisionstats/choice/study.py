@@ -93,6 +93,26 @@ class ChoiceStudy:
         """What `between` and `within` read, other than the user."""
         return [name for name in dict.fromkeys([*self.between.reads, *self.within.reads]) if name != "user"]
 
+    @property
+    def effects(self) -> dict[tuple[int, int], str]:
+        """The name of each (between column, within column), such as "groupb:halfy"; "" for the intercepts."""
+        between, within = (["", *own.names[1:]] for own in (self.between, self.within))
+        return {
+            (a, q): ":".join(name for name in (between[a], within[q]) if name)
+            for q in range(len(within))
+            for a in range(len(between))
+        }
+
+    @cached_property
+    def player_to_plain(self) -> Floats:
+        """From a player's standard units to (within column, parameter) on the unbounded scales."""
+        return np.kron(self.within.to_standard, np.diag(self.space.sds)).astype(float)
+
+    @cached_property
+    def population_to_plain(self) -> Floats:
+        """The same for the population's (between column, within column, parameter) coefficients."""
+        return np.kron(self.between.to_standard, self.player_to_plain).astype(float)
+
     def fitter(self, batches: list[Batch], pooling: str, prior: bool, workers: Workers) -> Fitter:
         """Of these players, with this pooling."""
         return POOLINGS[pooling](batches, self.space, self.by_player, prior, workers)

@@ -77,16 +77,15 @@ def test_a_board_is_measured_in_whole_tiles(width, margin):
     np.testing.assert_allclose(in_task_units["step"][1:], steps * width, rtol=1e-4)
 
 
-@given(games, st.booleans())
-def test_the_values_are_the_choice_models_option_columns(game, city_block):
-    metric = "cityblock" if city_block else "euclidean"
-    moved = dst.to_frame(dst.add_movement(study(game), unit="task", metric=metric))[list(COLUMNS)].to_numpy()
+@given(games)
+def test_the_values_are_the_choice_models_option_columns(game):
+    moved = dst.to_frame(dst.add_movement(study(game), unit="task"))[list(COLUMNS)].to_numpy()
     clicks, scores = np.array(game, float)[:, :2].copy(), [score for *_, score in game]
     points, cells = np.unique(clicks, axis=0, return_inverse=True)
     out, centre = np.empty((len(COLUMNS), len(points))), np.array([[2.0, 4.0]])
     for at in range(2, len(game)):
         best = int(np.argmax(scores[:at]))
-        option_columns(points.T.copy(), clicks, cells.ravel(), 0, at, best, centre, city_block, out)
+        option_columns(points.T.copy(), clicks, cells.ravel(), 0, at, best, centre, out)
         np.testing.assert_allclose(moved[at], out[:, cells.ravel()[at]], atol=1e-11)
 
 

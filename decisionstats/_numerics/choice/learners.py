@@ -193,9 +193,8 @@ def delta_rule(plays: PlayedGames, games: Ints, rate_gain: Floats, rate_loss: Fl
             for click in range(first + seen, first + plays.earlier[decision]):
                 error = (plays.scores[click] - shift) * scale - belief[plays.cells[click]]
                 if not math.isnan(error):
-                    belief[plays.cells[click]] += (
-                        rate_gain[place] if error > 0 else rate_loss[place]
-                    ) * error
+                    rate = rate_gain[place] if error > 0 else rate_loss[place]
+                    belief[plays.cells[click]] += rate * error
             seen = plays.earlier[decision]
             for option in range(m):
                 mean[done, option] = belief[option]

@@ -1,7 +1,7 @@
 """The columns of `options.py` for the one option that was chosen, a whole study at a time.
 
-Distances, turns and the best click are defined there. Only the loops are this file's own: `option_columns`,
-called for one option, took 10 to 60 times as long. A test holds the two to the same values.
+Turns and the best click are defined there. The loops are this file's own, because `option_columns`,
+called for one option, takes 10 to 60 times as long. A test holds the two to the same values.
 """
 
 import math
@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
-from decisionstats._numerics.choice.options import axis_term, best_after, distance_from, turn_from
+from decisionstats._numerics.choice.options import best_after, turn_from
 from decisionstats._numerics.compiled import as_int, compiled, compiler
 
 COUNTS = ("repeat", "visited", "times_chosen", "n_unique")
@@ -18,7 +18,7 @@ REPEAT, VISITED, TIMES_CHOSEN, N_UNIQUE, STEP, FROM_BEST, NEAREST, FROM_CENTRE, 
 # Values are rounded to this many digits of the field's size, so that steps that are equal on paper stay tied.
 DIGITS = 12
 
-_inlined = compiler(inline="always")
+_inlined = compiler(forceinline=True)
 
 
 @compiled
@@ -55,7 +55,8 @@ def _gap(clicks: Floats, one: int, other: int, city_block: bool) -> float:
     """Σ|a − b| over the axes, or Σ(a − b)². It orders pairs as their distance does."""
     total = 0.0
     for axis in range(clicks.shape[1]):
-        total += axis_term(clicks[one, axis] - clicks[other, axis], city_block)
+        gap = clicks[one, axis] - clicks[other, axis]
+        total += abs(gap) if city_block else gap * gap
     return total
 
 
@@ -138,6 +139,6 @@ def measure_clicks(
         precision = 10.0 ** (DIGITS - math.floor(math.log10(longest_side)))
         for column in (STEP, FROM_BEST, NEAREST, FROM_CENTRE):
             for i in range(length):
-                distance = distance_from(out[column, game, i], city_block)
+                distance = out[column, game, i] if city_block else math.sqrt(out[column, game, i])
                 out[column, game, i] = np.rint(distance * precision) / precision
     count_choices(place_of, length, out, first_game)

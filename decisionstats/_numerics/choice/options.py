@@ -19,18 +19,6 @@ _inlined = compiler(forceinline=True)
 
 
 @_inlined
-def axis_term(gap: float, city_block: bool) -> float:
-    """What one axis adds to a distance's sum: |gap|, or gap²."""
-    return abs(gap) if city_block else gap * gap
-
-
-@_inlined
-def distance_from(total: float, city_block: bool) -> float:
-    """The distance, from the sum of `axis_term` over the axes."""
-    return total if city_block else math.sqrt(total)
-
-
-@_inlined
 def turn_from(product: float, last_squared: float, this_squared: float) -> float:
     """a·b / (|a||b|) for two steps, from a·b, |a|² and |b|²; 0 unless both move."""
     cosine = product / math.sqrt(last_squared * this_squared)
@@ -38,17 +26,17 @@ def turn_from(product: float, last_squared: float, this_squared: float) -> float
 
 
 @_inlined
-def _distance(points: Floats, origins: Floats, origin: int, city_block: bool, out: Floats, row: int) -> None:
-    """out[row] = √Σ(x − origin)² at each point x, or Σ|x − origin|."""
+def _distance(points: Floats, origins: Floats, origin: int, out: Floats, row: int) -> None:
+    """out[row] = √Σ(x − origin)² at each point x."""
     axes, m = points.shape
     for point in range(m):
         out[row, point] = 0.0
     for axis in range(axes):
         start = origins[origin, axis]
         for point in range(m):
-            out[row, point] += axis_term(points[axis, point] - start, city_block)
+            out[row, point] += (points[axis, point] - start) ** 2
     for point in range(m):
-        out[row, point] = distance_from(out[row, point], city_block)
+        out[row, point] = math.sqrt(out[row, point])
 
 
 @_inlined
@@ -82,7 +70,6 @@ def option_columns(
     earlier: int,
     best: int,
     centre: Floats,
-    city_block: bool,
     out: Floats,
 ) -> None:
     """Fill `out` (column, point) for the decision that follows `clicks[:earlier]`.
@@ -94,7 +81,7 @@ def option_columns(
     """
     m = points.shape[1]
     if known == 0:
-        _distance(points, centre, as_int(0), city_block, out, as_int(FROM_CENTRE))
+        _distance(points, centre, as_int(0), out, as_int(FROM_CENTRE))
         for point in range(m):
             out[NEAREST, point] = math.inf if earlier > 0 else math.nan
             out[TIMES_CHOSEN, point] = 0.0
@@ -103,7 +90,7 @@ def option_columns(
 
     # The previous click comes last, so its distances stay in the row of `step`.
     for click in range(max(min(known, earlier - 1), 0), earlier):
-        _distance(points, clicks, click, city_block, out, as_int(STEP))
+        _distance(points, clicks, click, out, as_int(STEP))
         for point in range(m):
             out[NEAREST, point] = min(out[NEAREST, point], out[STEP, point])
         if click >= known and cells[click] >= 0:
@@ -119,7 +106,7 @@ def option_columns(
         out[REPEAT, cells[earlier - 1]] = 1.0
 
     if best >= 0:
-        _distance(points, clicks, best, city_block, out, as_int(FROM_BEST))
+        _distance(points, clicks, best, out, as_int(FROM_BEST))
     else:
         for point in range(m):
             out[FROM_BEST, point] = math.nan

@@ -8,7 +8,7 @@ import numpy as np
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.candidates import nearest_candidates
 from decisionstats._numerics.choice.options import COLUMNS, best_after, option_columns
-from decisionstats._numerics.compiled import as_bool, as_int, compiled
+from decisionstats._numerics.compiled import as_int, compiled
 
 
 class PlayedGames(NamedTuple):
@@ -92,9 +92,7 @@ def _fill_columns(
             seen = earlier
             if moves[game]:
                 known, cells = as_int(0), visits[point_set]
-            option_columns(
-                plays.points[point_set], clicks, cells, known, earlier, best, centre, as_bool(False), out
-            )
+            option_columns(plays.points[point_set], clicks, cells, known, earlier, best, centre, out)
             for column in range(len(wanted)):
                 source = wanted[column]
                 for point in range(out.shape[1]):

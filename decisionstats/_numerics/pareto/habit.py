@@ -16,7 +16,7 @@ import numpy as np
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.choice import options
 from decisionstats._numerics.choice.options import option_columns
-from decisionstats._numerics.compiled import as_bool, as_int, fused
+from decisionstats._numerics.compiled import as_int, fused
 from decisionstats._numerics.elementary import log
 from decisionstats._numerics.pareto.objectives import add_crowding, remoteness
 
@@ -69,8 +69,8 @@ def fill_habit_features(decisions: TwinDecisions, features: Floats) -> None:
         points, clicks, h = decisions.points[layout], decisions.clicks[game], decisions.cell_width[game]
         if at == 0 or layout != decisions.layout[at - 1]:
             known, crowding, walls = as_int(0), np.zeros(m), _count_walls(points, h)
-        cells, no_best, city_block = decisions.cells[layout], as_int(-1), as_bool(False)
-        option_columns(points, clicks, cells, known, earlier, no_best, centre, city_block, columns)
+        cells, no_best = decisions.cells[layout], as_int(-1)
+        option_columns(points, clicks, cells, known, earlier, no_best, centre, columns)
         add_crowding(clicks[known:earlier], points, unit_widths, crowding)
         known = earlier
 

@@ -61,7 +61,7 @@ def fit_starts(evaluate: Evaluate, rule: ChoiceRule, space: Space, decisions: In
             damping = gradient**2 / decisions[problem[rows], None]
             return loglik, gradient, information + damping[:, :, None] * np.eye(size)
 
-        mean = start * is_varied
+        mean = np.where(is_varied, start, 0)
         return find_peaks(damped, start, mean, np.eye(size), ROUGHLY, LONGEST_STEP).parameters
 
     count, varied = len(decisions), _varied(rule, space)
@@ -69,7 +69,7 @@ def fit_starts(evaluate: Evaluate, rule: ChoiceRule, space: Space, decisions: In
     first = fit_weights(np.arange(count), np.zeros((count, size)))[:, None]
     if varied is None:
         return first
-    others = first + np.outer(STARTS[1:], is_varied)
+    others = np.where(is_varied, np.array(STARTS[1:])[:, None], first)
     fitted = fit_weights(np.arange(count).repeat(len(STARTS) - 1), others.reshape(-1, size))
     return np.concatenate([first, fitted.reshape(others.shape)], axis=1)
 
@@ -116,8 +116,9 @@ def climb(
 class _Rivals:
     """The climbs of one player in one fold, which share an `owner` and lie side by side.
 
-    Peaks differ in the `varied` parameter. So a climb that would meet a higher one within half of its next
-    step could only follow it, and is given up. So is an outer one that heads for a climb far above it.
+    Peaks differ in the `varied` parameter. A climb that would meet a higher one within half of its next step
+    could only follow it, and is given up. So is an outer one that heads for a climb far above it. That
+    halves the work; `python -m benchmarks.choice peaks` counts the peaks that are missed.
     """
 
     def __init__(self, owner: Ints, varied: int | None) -> None:
@@ -127,18 +128,16 @@ class _Rivals:
         self.varied, self.gave_up = varied, np.zeros(len(owner), bool)
 
     def give_up(self, rows: Ints, trial: Floats, points: Floats, heights: Floats) -> Bools:
-        if self.varied is not None:
-            rivals, own, at = self.rivals[rows], rows[:, None], points[:, self.varied]
-            wins_tie = (heights[rivals] == heights[own]) & (rivals < own)
-            is_higher = (heights[rivals] > heights[own]) | wins_tie
-            halfway = (at[own] + trial[:, [self.varied]]) / 2
-            low, high = np.minimum(at[own], halfway), np.maximum(at[own], halfway)
-            is_reached = (low - SAME_HILL < at[rivals]) & (at[rivals] < high + SAME_HILL)
-            heads_in = (np.abs(at[rivals]) < np.abs(at[own])) & (
-                (halfway - at[own]) * (at[rivals] - at[own]) > 0
-            )
-            is_outdone = heads_in & (heights[rivals] > heights[own] + FAR_BELOW)
-            self.gave_up[rows] = ((is_higher & is_reached) | is_outdone).any(axis=1)
+        if self.varied is None:
+            return self.gave_up[rows]
+        own, rivals = rows[:, None], self.rivals[rows]
+        here, there = points[own, self.varied], points[rivals, self.varied]
+        halfway, lead = (here + trial[:, [self.varied]]) / 2, heights[rivals] - heights[own]
+        is_higher = (lead > 0) | ((lead == 0) & (rivals < own))
+        low, high = np.minimum(here, halfway) - SAME_HILL, np.maximum(here, halfway) + SAME_HILL
+        meets = is_higher & (low < there) & (there < high)
+        heads_inward = (np.abs(there) < np.abs(here)) & ((halfway - here) * (there - here) > 0)
+        self.gave_up[rows] = (meets | (heads_inward & (lead > FAR_BELOW))).any(axis=1)
         return self.gave_up[rows]
 
 

@@ -77,12 +77,8 @@ class ChoicePlays:
     def _record(self, cast: Cast, locations: Floats, scores: Floats, is_blank: bool = False) -> xr.Dataset:
         users = [f"{self.agent_name} {run}" for run in self.runs]
         if is_blank and "offered" in cast.columns:  # even a stand-in for a choice must be on offer
-            locations = (
-                (cast.columns["offered"] == 1)
-                .transpose(*DIMS, "option")
-                .to_numpy()
-                .argmax(axis=-1)[..., None]
-            )
+            is_offered = (cast.columns["offered"] == 1).transpose(*DIMS, "option").to_numpy()
+            locations = is_offered.argmax(axis=-1)[..., None]
         ds = record(users, [arena.game for arena in self.arenas], locations, scores, self.starts)
         if self.players.axes:
             ds = ds.assign_coords(axis=np.array(self.players.axes, dtype=object))

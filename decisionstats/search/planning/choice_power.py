@@ -58,22 +58,15 @@ def choice_studies(fit: ChoiceFit, row: pd.Series, replicas: Replicas) -> Choice
 def _with_value(fit: ChoiceFit, row: pd.Series, value: float) -> ChoiceFit:
     """Change one of the population's coefficients: that of sd for β, and that of mean for τ."""
     study, free = fit.study, list(fit.study.space.free)
-    between, within = study.between.names, study.within.names
-    means = fit.population.means.to_numpy().reshape(len(between), len(within), len(free))
-    names = {
-        ":".join(own[at] for own, at in ((between, a), (within, q)) if at): (a, q)
-        for a, q in np.ndindex(means.shape[:2])
-    }
-    place, name = names[row["effect"]], row["parameter"]
+    means = fit.population.means.to_numpy().reshape(len(study.between.names), -1, len(free))
+    place = next(place for place, effect in study.effects.items() if effect == row["effect"])
+    name = row["parameter"]
     if row["kind"] == "ratio":
         name, value = _weight_for_ratio(fit, means, place, row, value)
-    change = np.zeros(means.shape)
-    change[(*place, free.index(name))] = value - means[(*place, free.index(name))]
-    to_plain = np.kron(study.between.to_standard, np.kron(study.within.to_standard, np.diag(study.space.sds)))
-    coefficients = fit.estimates.coefficients + np.linalg.solve(to_plain, change.ravel()).reshape(
-        len(between), -1
-    )
-    return replace(fit, estimates=fit.estimates._replace(coefficients=coefficients))
+    change, at = np.zeros(means.shape), (*place, free.index(name))
+    change[at] = value - means[at]
+    step = np.linalg.solve(study.population_to_plain, change.ravel()).reshape(len(means), -1)
+    return replace(fit, estimates=fit.estimates._replace(coefficients=fit.estimates.coefficients + step))
 
 
 def _weight_for_ratio(

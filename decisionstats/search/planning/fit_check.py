@@ -35,7 +35,7 @@ class FitCheck(Result):
     curves : pandas.DataFrame
         Each player's `value` by `measure`, `source` and `x`, which is the iteration or a step's length.
     means : pandas.DataFrame
-        Each player's mean by `measure` and `source`.
+        Each player's mean by `measure` and `source`, over the same iterations in both.
     notes : tuple of Note
         The warnings that it gave.
     """
@@ -153,6 +153,8 @@ def check_fit(
     if not (task.is_bandit or task.in_tiles):  # only simulated clicks land exactly on a candidate twice
         near = min(field.candidates.cell_width for field in task.fields) / 2
         table["repeat"] = (table["step"] < near).astype(float).mask(table["step"].isna())
+    last = table.groupby(["user", "source"])["iteration"].max().groupby("user").min()
+    table = table[table["iteration"] <= table["user"].map(last)]
     measures = [
         name
         for name in MEASURES
@@ -162,7 +164,7 @@ def check_fit(
         _step_shares(table, task.in_tiles) if name == "step" else _by_iteration(table, name)
         for name in measures
     ]
-    means = table.groupby(["source", "user"])[measures].mean().rename_axis(columns="measure").stack()
+    means = _matched_means(table, measures).rename_axis(columns="measure").stack()
     in_order = {"measure": pd.CategoricalDtype(measures)}
     return FitCheck(
         fit.formula,
@@ -197,6 +199,20 @@ def _decisions(
     table = table[table["iteration"] > replicas.starts].drop(columns="function")
     table = table.astype({name: float for name in MEASURES if name in table})
     return table.assign(source=source, user=users[ds.indexes["user"].get_indexer(table["user"])])
+
+
+def _matched_means(table: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
+    """By source and player, with each iteration weighted by the player's real decisions at it.
+
+    Simulated games all have one length. Where real ones do not, plain means would differ by that alone.
+    """
+    grouped = table.groupby(["source", "user", "iteration"])[measures]
+    means, counts = grouped.mean(), grouped.count().loc["real"]
+    weights = counts.where(means.loc["simulated"].reindex(counts.index).notna(), 0)
+    totals = {source: (means.loc[source] * weights).groupby("user").sum() for source in ("real", "simulated")}
+    return pd.concat(
+        {source: own / weights.groupby("user").sum() for source, own in totals.items()}, names=["source"]
+    )
 
 
 def _by_iteration(table: pd.DataFrame, name: str) -> pd.Series:

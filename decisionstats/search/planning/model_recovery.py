@@ -10,6 +10,7 @@ import xarray as xr
 
 from decisionstats.choice import ChoiceComparison, ChoiceFit, ChoiceValidation, compare_models
 from decisionstats.choice.fitting.batches import Workers
+from decisionstats.choice.ranking import wins
 from decisionstats.errors import Note, require_level
 from decisionstats.results import Result, Summary, counted, format_table, result
 from decisionstats.search.planning.power_curve import wilson
@@ -37,7 +38,7 @@ class ModelRecovery(Result):
 
     def confusion(self) -> pd.DataFrame:
         """P(best model | generating model): a row for each generating model. Ties are shared."""
-        shares = {name: _shares_won(own.losses) for name, own in self.comparisons.items()}
+        shares = {name: wins(own.losses).mean() for name, own in self.comparisons.items()}
         return pd.DataFrame(shares).T.rename_axis(index="simulated", columns="best")
 
     def inversion(self) -> pd.DataFrame:
@@ -88,11 +89,11 @@ class ModelRecovery(Result):
             ]
         lines.append("")
         for pair in combinations(self.comparisons, 2):
-            wins = [_shares_won(self.comparisons[name].losses[list(pair)])[name] for name in pair]
-            if min(wins) < TOLD_APART:
+            shares = [wins(self.comparisons[name].losses[list(pair)])[name].mean() for name in pair]
+            if min(shares) < TOLD_APART:
                 lines.append(
                     f"{pair[0]} and {pair[1]} are hard to tell apart in one player: of the two, the true "
-                    f"one wins for {wins[0]:.0%} and {wins[1]:.0%} of its players."
+                    f"one wins for {shares[0]:.0%} and {shares[1]:.0%} of its players."
                 )
         return Summary("\n".join([*lines, *(f"Warning: {note}" for note in self.notes)]).rstrip())
 
@@ -101,12 +102,6 @@ class ModelRecovery(Result):
         from decisionstats.plots.planning import plot_confusion
 
         return plot_confusion(self.confusion(), self.inversion(), ax)
-
-
-def _shares_won(losses: pd.DataFrame) -> pd.Series:
-    """Losses that differ by the fits' tolerance alone are ties."""
-    is_best = losses.le(losses.min(axis=1) + 1e-6, axis=0)
-    return is_best.div(is_best.sum(axis=1), axis=0).mean()
 
 
 def recover_models(
@@ -121,19 +116,13 @@ def recover_models(
     """Simulate a study from each fit, and cross-validate every model on each."""
     seeds = np.random.default_rng(entropy).integers(2**63, size=len(fits)).tolist()
     simulate = partial(_simulate, replicas=replicas, count=count)
-    studies = dict(
-        zip(fits, workers.map(simulate, list(fits.values()), seeds, what="Simulating players"), strict=True)
-    )
+    simulated = workers.map(simulate, list(fits.values()), seeds, what="Simulating players")
+    studies = dict(zip(fits, simulated, strict=True))
     # Learners take longest, so they go first and leave no worker idle at the end.
     pairs = sorted(product(fits, fits), key=lambda pair: fits[pair[1]].study.rule.learner is None)
     models, datasets = [fits[model] for _, model in pairs], [studies[source] for source, _ in pairs]
-    found = dict(
-        zip(
-            pairs,
-            workers.map(partial(_validate, folds=folds), models, datasets, what="Refitting"),
-            strict=True,
-        )
-    )
+    validated = workers.map(partial(_validate, folds=folds), models, datasets, what="Refitting")
+    found = dict(zip(pairs, validated, strict=True))
     for (source, model), (_, failed) in found.items():
         if failed:
             message = f"{model} did not converge for {failed:,} of {source}'s players, who still count."

@@ -116,9 +116,9 @@ def recover_parameters(
     ds, cast, _ = replicas.simulate(players, players.models_in_turn(count), entropy)
     found, space, within = refit(fit, ds, workers), fit.study.space, fit.study.within
     users = found.study.games.users.rename("user")
-    to_plain = np.kron(within.to_standard, np.diag(space.sds))
+    to_plain = fit.study.player_to_plain
     centres = np.pad(space.centres, (0, len(to_plain) - len(space.centres)))
-    scaled = [f"{own.transform}({name})" if own.transform else name for name, own in space.free.items()]
+    scaled = space.scaled_names.values()
     terms = pd.Index(
         [*scaled, *(f"{name}:{column}" for column in within.names[1:] for name in scaled)], name="term"
     )

@@ -74,17 +74,11 @@ def recover(
         require_count("folds", folds, least=2)
     notes = [] if isinstance(fit, Mapping) else require_spread(fit, "The recovery of parameters")
     replicas, of_tasks = plan_replicas(list(fits.values()), tasks, budget, bounds, players)
-    settings = (
-        replicas,
-        int(players),
-        draw_seed(rng),
-        Workers(replicas.threads(workers), executor),
-        notes + of_tasks,
-    )
-    found = (
-        recover_models(fits, folds, *settings)
-        if isinstance(fit, Mapping)
-        else recover_parameters(fit, *settings)
-    )
+    pool, entropy, notes = Workers(replicas.threads(workers), executor), draw_seed(rng), notes + of_tasks
+    found: ParameterRecovery | ModelRecovery
+    if isinstance(fit, Mapping):
+        found = recover_models(fits, folds, replicas, int(players), entropy, pool, notes)
+    else:
+        found = recover_parameters(fit, replicas, int(players), entropy, pool, notes)
     warn(*found.notes)
     return found

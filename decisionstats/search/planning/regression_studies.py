@@ -172,6 +172,7 @@ def regression_studies(
         eta = matrices.fixed @ coefficients + matrices.offset
         dependence = match_dependence(fit, matrices.fixed, eta, players, tested)
     coefficients[tested] = effects
+    of_glm = "wald" if isinstance(fit.inference, Wald) else "small_sample"
     studies = RegressionStudies(
         pilot=pilot,
         coefficients=coefficients,
@@ -184,11 +185,7 @@ def regression_studies(
         strata=strata_of(np.where(is_between, by_player, 0), tested[is_between[tested]].tolist()),
         dependence=dependence,
         reml=isinstance(fit, MixedFit) and fit.reml,
-        tests=fit.tests
-        if isinstance(fit, MixedFit)
-        else "wald"
-        if isinstance(fit.inference, Wald)
-        else "small_sample",
+        tests=fit.tests if isinstance(fit, MixedFit) else of_glm,
     )
     return studies, _notes(fit, is_nested, has_repeats=bool(sizes.max() > 1))
 

@@ -52,9 +52,8 @@ class StandIn(DiscreteTask):
 
     def payoffs(self, budget: int, rng: np.random.Generator) -> Payoffs:
         values = self.mean + self.sd * smooth_field(self._roots, rng)
-        return (Bandit(values, self.noise, self.drift) if self.arms else Board(values, self.noise)).payoffs(
-            budget, rng
-        )
+        task = Bandit(values, self.noise, self.drift) if self.arms else Board(values, self.noise)
+        return task.payoffs(budget, rng)
 
 
 def stand_in(games: Games) -> StandIn:
@@ -92,9 +91,8 @@ def stand_in(games: Games) -> StandIn:
             signal = sd**2 * np.exp(-squares / (2 * change**2))
         root = np.linalg.cholesky(np.where(both_seen, signal + noise**2 * identity, identity))
         white = np.linalg.solve(root, np.where(is_seen, y - mean, 0)[..., None])
-        return float(np.sum(white**2) / 2 + np.log(np.diagonal(root, axis1=1, axis2=2)).sum()) / max(
-            is_seen.sum(), 1
-        )
+        total = np.sum(white**2) / 2 + np.log(np.diagonal(root, axis1=1, axis2=2)).sum()
+        return float(total / max(is_seen.sum(), 1))
 
     start = [0.0, np.log(0.8), np.log(0.3), np.log(0.05 if task.is_bandit else 1.5)]
     limits = [(-3, 3), (-6, 2), (-5, 1), (-6, 4)]

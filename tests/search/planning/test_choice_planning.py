@@ -197,3 +197,16 @@ def test_simulated_players_choose_among_the_studys_offers():
 def test_bad_input_is_named(fit, call, message):
     with pytest.raises(dst.DataError, match=message):
         call(fit)
+
+
+@pytest.mark.parametrize("budget", [None, 6])
+def test_games_of_unequal_length_are_no_misfit(budget):
+    """Scores rise within a game, so means over other iterations would differ under the true model."""
+    bandits, settings = [dst.Bandit([10, 30, 50, 90])] * 5, {"score_range": (0, 100)}
+    agent = dst.ChoiceAgent("choice ~ mean", {"mean": 12, "rate": 0.3}, learner=dst.DeltaRule(), **settings)
+    rows = dst.to_frame(dst.simulate_search(bandits, agent, 40, 30, rng=0))
+    rows = rows[(rows["iteration"] <= 4) | (rows["function"] == "bandit 1")]
+    ds = dst.read_decisions(rows[["user", "function", "iteration", "choice", "score"]], choice="choice")
+    fit = dst.choice_model("choice ~ mean", ds, learner=dst.DeltaRule(), fixed={"lapse": 0}, **settings)
+    score = dst.check_fit(fit, bandits, budget=budget, rng=0).differences(level=0.99).iloc[0]
+    assert score["conf_low"] < 0 < score["conf_high"]
