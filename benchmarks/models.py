@@ -118,11 +118,12 @@ def time_players(copies):
     table = players(copies)
     late = (table["iteration"] - table["iteration"].mean()) / table["iteration"].std()
     for name, formula in FORMULAS.items():
-        job, ours = f"glmer, {name}, {39 * copies} players", seconds(partial(dst.glmer, formula, table))
+        job, repeats = f"glmer, {name}, {39 * copies} players", 10 if copies == 1 else 2
+        ours = seconds(partial(dst.glmer, formula, table), repeats)
         peer = partial(
             glmm.fit, table.assign(late=late), formula.replace("scale(iteration)", "late"), "binomial"
         )
-        compare(job, ours, "glmm", seconds(peer, 3 if copies == 1 else 1))
+        compare(job, ours, "glmm", seconds(peer, repeats))
         for package in ("lme4", "glmmTMB"):
             against_r(job, ours, package, table, formula, patience=45)
 

@@ -53,7 +53,7 @@ def triangle(x: Columns, weights: Floats, least_rcond: float = _FOR_RESULTS) -> 
         x, common = scale_rows(x, np.sqrt(weights)), 1.0
     factor = cholesky(x, least_rcond)
     if factor is None:
-        factor = np.linalg.qr(x.toarray() if sparse.issparse(x) else x, mode="r")
+        factor = np.asarray(np.linalg.qr(x.toarray() if sparse.issparse(x) else x, mode="r"))
     return np.sqrt(common) * factor
 
 

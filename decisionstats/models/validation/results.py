@@ -128,7 +128,7 @@ class ClassValidation(Validation):
             **{
                 f"recall_{name}": is_right[self.observed == at].mean() for at, name in enumerate(self.classes)
             },
-            "log_loss": -np.log(np.maximum(of_observed, LEAST_PROBABILITY)).mean(),
+            "log_loss": np.log(1 / np.maximum(of_observed, LEAST_PROBABILITY)).mean(),
             "auc": self._auc(predicted),
         }
 
