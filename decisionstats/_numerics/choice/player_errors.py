@@ -1,8 +1,8 @@
 """How far a player's estimate may lie from their true parameters, when the population is only estimated.
 
 A posterior under the estimated population takes that population as known. Where players hardly differ, or say
-little, its width shrinks toward 0 while the estimate still shares all the error of the population's mean
-(Morris 1983; Kass and Steffey 1989). The symbols are those of `population.py`.
+little, its width shrinks toward 0 while the estimate still shares all the error of the population's mean.
+The symbols are those of `population.py`.
 """
 
 import numpy as np
