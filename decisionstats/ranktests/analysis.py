@@ -25,7 +25,7 @@ from decisionstats.ranktests.results import OneSampleRankTest, RankTest, Several
 
 MAX_PERMUTATIONS = 10_000_000
 # Tests of fewer rows spend their time in Python, where threads only wait for each other.
-SMALL_TEST = 2_000
+SMALL_TEST = {"permutation": 2_000, "pooled": 50_000}
 
 
 @announce_compilation()
@@ -142,7 +142,7 @@ def rank_test(
         is_pareto=is_pareto,
         baseline=baseline,
     )
-    is_small = workers is None and len(values) < SMALL_TEST * len(samples) and permutations <= 10_000
+    is_small = workers is None and len(values) < SMALL_TEST[method] * len(samples) and permutations <= 10_000
     schemes: set[str] = set()
 
     def tabulate(test: Callable[[Any], Row], tasks: Sequence[Any], names: Sequence[str]) -> pd.DataFrame:
@@ -208,4 +208,5 @@ def _table(rows: list[Row], names: Sequence[str], levels: pd.DataFrame, adjust: 
     tests = {name: np.array([row.get(name, np.nan) for row in rows]) for name in names}
     tests["p_adjusted"] = adjust_p_values(tests["p_value"], adjust)
     each = len(rows) // len(levels)
-    return pd.DataFrame({spare_name(name, names): levels[name].array.repeat(each) for name in levels} | tests)
+    labels = {spare_name(name, names): levels[name].array.repeat(each) for name in levels}
+    return pd.DataFrame(labels | tests, copy=False)

@@ -173,5 +173,5 @@ def split(data: Any, frame: ModelFrame, by: list[str]) -> tuple[pd.DataFrame, Se
     first = np.searchsorted(np.maximum.accumulate(codes), np.arange(codes.max() + 1))
     own = codes[-len(frame.rows) :].astype(np.min_scalar_type(len(first)))  # small integers sort fastest
     ends = np.bincount(own, minlength=len(first)).cumsum()
-    levels = pd.DataFrame({name: whole[name].array[first] for name in by})
+    levels = pd.DataFrame({name: whole[name].array[first] for name in by}, copy=False)
     return levels, np.split(np.argsort(own, kind="stable"), ends[:-1])
