@@ -124,7 +124,7 @@ def _round_numbers(axis: Axis, is_whole: bool) -> Floats:
     least = max((axis.high - axis.low) / MOST_TICKS, 1 if is_whole else 0)
     power = 10.0 ** math.floor(math.log10(least))
     step = next(digit * power for digit in (1, 2, 5, 10) if digit * power >= least)
-    return step * np.arange(math.ceil(axis.low / step), math.floor(axis.high / step) + 1)
+    return step * np.arange(math.ceil(axis.low / step), math.floor(axis.high / step) + 1, dtype=float)
 
 
 def _labelled(axis: Axis, ticks: Floats) -> list[tuple[float, str]]:

@@ -4,6 +4,7 @@ numba compiles on one thread of a process. The helpers analyse simulated clicks,
 machine code in the disk cache. If one fails or lags, the report compiles what it needs itself.
 """
 
+import gc
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -50,6 +51,13 @@ def _tree_and_clusters() -> None:
 JOBS = {"twin": _twin, "choices": _choices, "tree_and_clusters": _tree_and_clusters}
 
 
+def rehearse(jobs: list[str]) -> None:
+    """What a helper process does."""
+    gc.disable()  # it would take a tenth of the time, in a process that lives for seconds
+    for name in jobs:
+        JOBS[name]()
+
+
 class _Helpers(event.Listener):
     """Starts the processes when the first function is compiled, which shows that the cache is cold."""
 
@@ -59,9 +67,9 @@ class _Helpers(event.Listener):
 
     def on_start(self, started: event.Event) -> None:
         while self.waiting:
+            code = f"from {__name__} import rehearse; rehearse({self.waiting.pop(0)})"
             # -P keeps the files of the working folder from being imported.
-            command = [sys.executable, "-P", "-m", __name__, *self.waiting.pop(0)]
-            nowhere = subprocess.DEVNULL
+            command, nowhere = [sys.executable, "-P", "-c", code], subprocess.DEVNULL
             with suppress(OSError):
                 self.started.append(subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere))
 
@@ -82,8 +90,3 @@ def compiling_ahead(workers: int | None) -> Iterator[None]:
         for process in helpers.started:
             process.kill()
             process.wait()
-
-
-if __name__ == "__main__":
-    for name in sys.argv[1:]:
-        JOBS[name]()
