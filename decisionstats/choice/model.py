@@ -86,7 +86,7 @@ def choice_model(
     >>> list(fit.by_user().columns)
     ['user', 'step', 'from_best', 'lapse']
     """
-    require_choice("pooling", pooling, POOLINGS)
+    require_choice("pooling", pooling, tuple(POOLINGS))
     require_choice("inference", inference, ("robust", "wald"))
     if not isinstance(prior, Mapping):
         require_choice("prior", prior, (True, False))

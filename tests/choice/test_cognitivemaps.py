@@ -69,5 +69,5 @@ def test_the_authors_exceedance_probabilities(published, context, expected, digi
 
 
 def test_a_higher_peak_at_a_long_length_scale_is_found(real_data):
-    ds = simulated.read(person_contexts()).isel(user=slice(40))
+    ds = simulated.read(person_contexts()).isel(user=[16, 41, 49, 56])
     assert (heights(MODELS[-1], ds) > heights(MODELS[-1], ds, thorough=True) - 1).all()

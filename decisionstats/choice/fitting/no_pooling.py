@@ -53,4 +53,4 @@ class NoPooling(Fitter):
         for parameters, has_games in zip(players, found.loglik != 0, strict=True):
             typical = np.linalg.lstsq(self.x[has_games], parameters[has_games])[0]
             parameters[~has_games] = self.x[~has_games] @ typical
-        return FoldEstimates(players, found.converged.all(axis=0))
+        return FoldEstimates(players, np.asarray(found.converged.all(axis=0)))

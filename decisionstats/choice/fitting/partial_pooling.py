@@ -134,7 +134,9 @@ class PartialPooling(Fitter):
         normals = [Normal.alike(whole.coefficients, whole.spread)] * len(folds)
         tries, normals = self._alternate(folds, self._by_batch(self._fold_seeds(whole)), normals, FOLD_ROUNDS)
         found = self._highest(self._climb_under(tries, folds, normals, HELD_OUT), len(folds))
-        return FoldEstimates(one_step_on(found, *self._priors(normals)), found.converged.all(axis=0))
+        return FoldEstimates(
+            one_step_on(found, *self._priors(normals)), np.asarray(found.converged.all(axis=0))
+        )
 
 
 def _moved(before: Normal, after: Normal) -> float:
