@@ -118,7 +118,7 @@ class _Rivals:
 
     Peaks differ in the `varied` parameter. A climb that would meet a higher one within half of its next step
     could only follow it, and is given up. So is an outer one that heads for a climb far above it. That
-    halves the work; `python -m benchmarks.choice peaks` counts the peaks that are missed.
+    spares about a third of the time; `python -m benchmarks.choice peaks` counts the peaks that are missed.
     """
 
     def __init__(self, owner: Ints, varied: int | None) -> None:
