@@ -151,13 +151,16 @@ def validate(
 def validate_alone(
     formula: str, data: xr.Dataset, learner: Any, folds: int, workers: int | None
 ) -> ChoiceValidation:
-    """The cross-validation of `choice_model(..., pooling="none")`, without the fit to all the data.
+    """The cross-validation of `choice_model(..., pooling="none")`, sparing a learner's fit to all the data.
 
     It is for the report, which shows only held-out losses. The notes include the model's, and none is warned.
     """
     ds, pool = checked_dataset(data, "choice_model"), Workers(workers)
     study, batches, notes = set_up(formula, ds, learner, pool)
-    found = validate(study, study.fitter(batches, "none", True, pool), None, folds, None)
+    fitter = study.fitter(batches, "none", True, pool)
+    # Without a learner the folds start from that fit, and another start can end on another peak.
+    whole = None if study.rule.learner is not None else fitter.fit()
+    found = validate(study, fitter, whole, folds, None)
     return replace(found, notes=(*notes, *found.notes))
 
 

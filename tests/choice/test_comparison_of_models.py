@@ -81,7 +81,7 @@ def test_models_of_different_data_are_refused(bandit, bandit_table):
 def test_the_folds_need_no_fit_to_all_the_data(board, terms, learner):
     fit = dst.choice_model(f"choice ~ {terms}", board, learner=learner, pooling="none")
     found = validate_alone(fit.formula, board, learner, 3, 1)
-    assert found.pseudo_r2 == pytest.approx(dst.cross_validate(fit, folds=3).pseudo_r2, abs=1e-4)
+    assert found.pseudo_r2 == pytest.approx(dst.cross_validate(fit, folds=3).pseudo_r2, abs=1e-12)
 
 
 def test_a_fold_that_does_not_converge_is_noted(board, monkeypatch):
