@@ -45,7 +45,11 @@ def _as_seen_by_numba(kernel: Kernel, context: Any) -> Any:
 
 def compiler(**options: Any) -> Callable[[F], F]:
     """A decorator that compiles with numba: cached on disk and free of the GIL."""
-    return lambda function: cast(F, Kernel(function, options))
+
+    def decorate(function: F) -> F:
+        return cast(F, Kernel(function, options))
+
+    return decorate
 
 
 def compiled(function: F) -> F:

@@ -178,7 +178,7 @@ def as_declared(column: Any, attrs: Mapping[Any, Any]) -> Any:
     if "categories" not in attrs or column.dtype.kind == "b":
         return column
     levels = pd.Index(np.atleast_1d(attrs["categories"]).tolist())
-    others = pd.Index(pd.unique(column)).dropna().difference(levels, sort=False)
+    others = pd.Index(pd.Series(column).unique()).dropna().difference(levels, sort=False)
     # xarray carries attrs through arithmetic, but numbers computed from a category are no category.
     if len(others) and column.dtype.kind in "iuf":
         return column

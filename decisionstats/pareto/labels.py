@@ -12,7 +12,7 @@ from decisionstats._numerics.arrays import Bools
 from decisionstats._numerics.gp.kernels import KERNELS
 from decisionstats._numerics.pareto.game import Rule
 from decisionstats._numerics.pareto.labelling import Labels
-from decisionstats.dataset.schema import make_room
+from decisionstats.dataset.schema import DIMS, make_room
 from decisionstats.errors import DataError
 from decisionstats.pareto.clicks import CORE_DIMS, GAME_DIMS, clicks_of, judged_games, label_clicks
 from decisionstats.pareto.settings import Settings
@@ -94,37 +94,43 @@ def label_pareto(
         workers=1 if lazy and workers is None else workers,
         description=None if lazy else "Labelling",
     )
-    found: Any = Labels(
-        *xr.apply_ufunc(
-            label,
-            *clicks,
-            input_core_dims=CORE_DIMS,
-            output_core_dims=[["function", "iteration", "kernel"]] * 2 + [["function", "iteration"]] * 4,
-            dask="parallelized",
-            output_dtypes=[float] * len(Labels._fields),
-            dask_gufunc_kwargs={"output_sizes": {"kernel": len(settings.kernel_names)}},
-        )
+    found = xr.apply_ufunc(
+        label,
+        *clicks,
+        input_core_dims=CORE_DIMS,
+        output_core_dims=[["function", "iteration", "kernel"]] * 2 + [["function", "iteration"]] * 4,
+        dask="parallelized",
+        output_dtypes=[float] * len(Labels._fields),
+        dask_gufunc_kwargs={"output_sizes": {"kernel": len(settings.kernel_names)}},
     )
-    distance = found.distance.min("kernel", skipna=False)
-    values = [
-        is_pareto(distance, threshold),
-        found.cell,
-        found.habit,
-        distance,
-        found.chance,
-        found.dominated,
-    ]
-    values += [found.distance, found.fit]
+    return with_labels(ds, Labels(*(array.data for array in found)), settings.settled(rule))
+
+
+def with_labels(ds: xr.Dataset, found: Labels, settings: Settings) -> xr.Dataset:
+    """The dataset with the label's variables, from NumPy or Dask arrays, and the record of its settings."""
+    distance = found.distance.min(axis=-1)
+    values = {
+        "pareto": is_pareto(distance, settings.threshold),
+        "pareto_cell": found.cell,
+        "habit": found.habit,
+        "front_distance": distance,
+        "chance": found.chance,
+        "dominated": found.dominated,
+        "kernel_distance": found.distance,
+        "kernel_fit": found.fit,
+    }
     selected = {dim: 0 for dim in GAME_DIMS if dim not in ds.dims}
     labels = {
-        name: (array.isel(selected).dims, array.isel(selected).data, {"long_name": description})
-        for (name, description), array in zip(DESCRIPTIONS.items(), values, strict=True)
+        name: xr.Variable((*DIMS, "kernel")[: array.ndim], array, {"long_name": DESCRIPTIONS[name]}).isel(
+            selected
+        )
+        for name, array in values.items()
     }
     # A table of earlier labels brings each kernel's values back as columns of their own.
     spread = [f"kernel_{name}_{kernel}" for name in ("distance", "fit") for kernel in KERNELS]
     fresh = make_room(ds.drop_dims("kernel", errors="ignore"), [*DESCRIPTIONS, *spread, "kernel"])
     names = np.array(settings.kernel_names, object)
-    return fresh.assign(labels).assign_coords(kernel=names).assign_attrs(settings.settled(rule).to_attrs())
+    return fresh.assign(labels).assign_coords(kernel=names).assign_attrs(settings.to_attrs())
 
 
 def pareto_candidates(ds: xr.Dataset, workers: int | None = None) -> dict[tuple[int, int], Bools]:

@@ -29,9 +29,9 @@ def functions_are_shared(ds: xr.Dataset) -> bool:
     if "location" not in ds or "score" not in ds or "lower" not in ds or ds.sizes["user"] < 2:
         return not are_numbered
     halves = [_halves(ds, place) for place in range(min(len(names), MOST_FUNCTIONS_TRIED))]
-    within = pd.Series([_agreement(first, second) for first, second in halves]).median()
+    within = pd.Series([_agreement(first, second) for first, second in halves]).dropna().median()
     others = zip(halves, halves[1:] + halves[:1], strict=True)
-    between = pd.Series([_agreement(own[0], other[1]) for own, other in others]).median()
+    between = pd.Series([_agreement(own[0], other[1]) for own, other in others]).dropna().median()
     return bool(within > LEAST_AGREEMENT and not (are_numbered and within - between < LEAST_AGREEMENT))
 
 

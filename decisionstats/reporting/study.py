@@ -16,12 +16,21 @@ from decisionstats.dataset.names import require_columns
 from decisionstats.dataset.schema import DIMS, has_options, observed, with_all_dims
 from decisionstats.dataset.task import bounds_notes, given_of
 from decisionstats.errors import DataError, DecisionStatsError, Keyword, Message, Note
+from decisionstats.pareto.labels import with_labels
+from decisionstats.pareto.settings import Settings
+from decisionstats.pareto.variants import LabelledVariant, label_variants
 from decisionstats.reporting.groups import ByColumn, grouping_of
 from decisionstats.reporting.parts import Part, kept_notes
 from decisionstats.reporting.rounds import functions_are_shared
 
 # Groups made from these would differ by construction.
 OUTCOMES = ("score", "choice", "pareto", "pareto_cell", "habit", "front_distance", "ratio", "guess")
+# The settings to try beside the label's own. They share its fits, so they cost little.
+VARY: dict[str, list[Any]] = {
+    "threshold": [1e-6, 1e-4, 1e-2],
+    "kernels": ["squared_exponential", "exponential"],
+    "uncertainty": ["inverse_distance", "sd"],
+}
 
 
 @dataclass
@@ -35,6 +44,8 @@ class Study:
         The warnings on the data as a whole.
     steps : list of str
         The lines of Python that prepared `ds`.
+    variants : list or None
+        The labels under `VARY`, if the report labelled the study.
     """
 
     ds: xr.Dataset
@@ -44,6 +55,7 @@ class Study:
     workers: int | None
     notes: list[Note] = field(default_factory=list)
     steps: list[str] = field(default_factory=list)
+    variants: list[LabelledVariant] | None = None
     _failure: Message | None = None
 
     @cached_property
@@ -123,14 +135,14 @@ def prepare(ds: xr.Dataset, by: Sequence[str], seed: int, workers: int | None) -
     study = Study(ds, _kind(ds), [grouping_of(name, rows) for name in by], seed, workers)
     study.notes += bounds_notes(ds)
     with kept_notes(study.notes):
-        if study.kind == "search":
-            _label(study)
         if study.kind != "guessing":
             _describe_decisions(study)
         elif "ratio" not in ds:
             from decisionstats.maps import split_ratios
 
             study.apply(split_ratios)
+        if study.kind == "search":
+            _label(study)
     # The groups were read before any column had to give up its name, so that changes nothing on the page.
     study.notes = [note for note in study.notes if note.kind != "renamed"]
     return study
@@ -156,19 +168,20 @@ def _kind(ds: xr.Dataset) -> str:
 
 
 def _label(study: Study) -> None:
-    from decisionstats.pareto import label_pareto
-    from decisionstats.pareto.settings import Settings
-
+    """Label the study if it needs it, together with the variants that share its fits."""
     ds = study.ds
     has_twin = "habit" in ds and "pareto_cell" in ds
-    if "pareto" not in ds:
-        study.apply(label_pareto, workers=study.workers)
-    elif "chance" in ds and not has_twin and "location" in ds:
-        settings = {
-            name: value.tolist() if hasattr(value, "tolist") else value
-            for name, value in vars(Settings.of(ds, {})).items()
-        }
-        study.apply(label_pareto, **settings, workers=study.workers)
+    if "pareto" in ds and (has_twin or "chance" not in ds or "location" not in ds):
+        return
+    study.variants = label_variants(ds, VARY, study.workers, "label_pareto")
+    own = study.variants[0]
+    study.ds = with_labels(ds, own.labels, own.variant.settings)
+    recorded = vars(Settings.of(ds, {})) if Settings.are_recorded(ds) else {}
+    settings = {
+        name: value.tolist() if hasattr(value, "tolist") else value for name, value in recorded.items()
+    }
+    study.steps.append(f"ds = {call('label_pareto', 'ds', **settings)}")
+    if "pareto" in ds:
         words = "The labels came without score-blind twins, so they were made again with the settings below."
         study.notes.append(Note(words, kind="relabelled"))
 

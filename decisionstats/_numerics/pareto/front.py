@@ -98,7 +98,8 @@ def mark_near_front(
     """
     radius, size = math.sqrt(threshold) * (1 + 1e-6), front.shape[1]
     # Tied uncertainties leave the front's improvements unsorted, so search their running extremes.
-    least_from, most_before = np.full(size + 1, math.inf), np.full(size + 1, -math.inf)
+    least_from, most_before = np.empty(size + 1), np.empty(size + 1)
+    least_from[size], most_before[0] = math.inf, -math.inf
     for point in range(size):
         most_before[point + 1] = max(most_before[point], front[IMPROVEMENT, point])
     for point in range(size - 1, -1, -1):
@@ -135,9 +136,10 @@ def judge(
     A candidate is Pareto if it is so under any kernel.
     """
     decisions, kernels, points = improvement.shape
-    distance, dominated = np.empty((decisions, kernels)), np.ones(decisions)
+    distance, dominated = np.empty((decisions, kernels)), np.empty(decisions)
     is_pareto = np.zeros((decisions, points - 1), np.bool_)
     for decision in range(decisions):
+        dominated[decision] = 1.0
         for kernel in range(kernels):
             own = min(kernel, uncertainty.shape[1] - 1)
             its_improvement, its_uncertainty = improvement[decision, kernel], uncertainty[decision, own]

@@ -6,10 +6,12 @@ import pandas as pd
 
 from decisionstats.errors import DataError
 from decisionstats.formula import code_binary
-from decisionstats.pareto import label_sensitivity, pareto_rates
+from decisionstats.pareto import pareto_rates
 from decisionstats.pareto.fields import describe_task
 from decisionstats.pareto.rates import BASELINE_ERROR
+from decisionstats.pareto.sensitivity import compare_variants
 from decisionstats.pareto.settings import Settings
+from decisionstats.pareto.variants import label_variants
 from decisionstats.reporting.claims import Claim, Measure
 from decisionstats.reporting.groups import (
     EVERYONE,
@@ -24,18 +26,12 @@ from decisionstats.reporting.groups import (
     with_combinations,
 )
 from decisionstats.reporting.parts import Part, analysis
-from decisionstats.reporting.study import Study, call
+from decisionstats.reporting.study import VARY, Study, call
 from decisionstats.results import counted
 
 EXCESS = Measure("the excess of Pareto decisions over twins", 1, 100, " points", BASELINE_ERROR)
 RATE = Measure("the rate of Pareto decisions", 1, 100, " points")
 LABEL_COLUMNS = ["user", "function", "iteration", "pareto", "pareto_cell", "habit", "chance"]
-# These share their fits with the study's own labels, so all cost little more than one labelling.
-VARY: dict[str, list[Any]] = {
-    "threshold": [1e-6, 1e-4, 1e-2],
-    "kernels": ["squared_exponential", "exponential"],
-    "uncertainty": ["inverse_distance", "sd"],
-}
 MOST_PAIRS_VARIED = 6
 
 
@@ -199,7 +195,8 @@ def _relabelled(study: Study) -> pd.DataFrame:
     """The rates of each player in each combination of groups, so that one labelling serves every table."""
     groups = {f"group_{place}": grouping.labels for place, grouping in enumerate(study.groupings)}
     ds = study.with_groups(**groups)
-    cells = label_sensitivity(ds, ["user", *groups], vary=VARY, workers=study.workers).tidy()
+    variants = study.variants or label_variants(ds, VARY, study.workers)
+    cells = compare_variants(ds, variants, ("user", *groups), "habit", 0.95).tidy()
     changes = (cells["setting"] + " " + cells["value"]).str.replace("_", " ")
     variant = changes.mask(cells["setting"] == "baseline", "as in this report")
     return cells.assign(variant=variant, value=cells["excess"])
