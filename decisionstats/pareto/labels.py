@@ -120,12 +120,10 @@ def with_labels(ds: xr.Dataset, found: Labels, settings: Settings) -> xr.Dataset
         "kernel_fit": found.fit,
     }
     selected = {dim: 0 for dim in GAME_DIMS if dim not in ds.dims}
-    labels = {
-        name: xr.Variable((*DIMS, "kernel")[: array.ndim], array, {"long_name": DESCRIPTIONS[name]}).isel(
-            selected
-        )
-        for name, array in values.items()
-    }
+    labels = {}
+    for name, array in values.items():
+        dims = (*DIMS, "kernel") if name.startswith("kernel_") else DIMS
+        labels[name] = xr.Variable(dims, array, {"long_name": DESCRIPTIONS[name]}).isel(selected)
     # A table of earlier labels brings each kernel's values back as columns of their own.
     spread = [f"kernel_{name}_{kernel}" for name in ("distance", "fit") for kernel in KERNELS]
     fresh = make_room(ds.drop_dims("kernel", errors="ignore"), [*DESCRIPTIONS, *spread, "kernel"])

@@ -36,9 +36,9 @@ def _twin() -> None:
 def _choices() -> None:
     from decisionstats.reporting.analyses.choices import choice_tiers
     from decisionstats.reporting.parts import Part
-    from decisionstats.reporting.study import prepare
+    from decisionstats.reporting.study import Study
 
-    choice_tiers.fill(prepare(_simulated(), [], 0, 1), Part("", ""))
+    choice_tiers.fill(Study(_simulated(), "search", [], 0, 1), Part("", ""))
 
 
 def _tree_and_clusters() -> None:

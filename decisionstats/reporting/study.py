@@ -135,14 +135,14 @@ def prepare(ds: xr.Dataset, by: Sequence[str], seed: int, workers: int | None) -
     study = Study(ds, _kind(ds), [grouping_of(name, rows) for name in by], seed, workers)
     study.notes += bounds_notes(ds)
     with kept_notes(study.notes):
+        if study.kind == "search":
+            _label(study)
         if study.kind != "guessing":
             _describe_decisions(study)
         elif "ratio" not in ds:
             from decisionstats.maps import split_ratios
 
             study.apply(split_ratios)
-        if study.kind == "search":
-            _label(study)
     # The groups were read before any column had to give up its name, so that changes nothing on the page.
     study.notes = [note for note in study.notes if note.kind != "renamed"]
     return study

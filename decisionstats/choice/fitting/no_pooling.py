@@ -35,7 +35,7 @@ class NoPooling(Fitter):
         residuals = found.parameters - self.x @ coefficients
         return PooledEstimates(
             coefficients=coefficients,
-            spread=residuals.T @ residuals / (players - columns),
+            spread=residuals.T @ residuals / max(players - columns, 1),  # a report may have one player
             players=found.parameters,
             player_covariances=covariances,
             scores=residuals,
