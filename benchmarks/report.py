@@ -5,6 +5,8 @@ python -m benchmarks.report searches N          N studies of score-blind searche
 python -m benchmarks.report bandits N           N studies of score-blind players of bandits
 """
 
+import os
+import subprocess
 import sys
 import tempfile
 import warnings
@@ -24,7 +26,7 @@ from decisionstats.reporting.analyses.reward import SLOPE
 from decisionstats.reporting.claims import weigh
 from decisionstats.reporting.study import prepare
 
-STUDIES = {"search_simulated": None, "candelieri_clicks": None, "cognitivemaps": "environment"}
+STUDIES = {"search_simulated": [], "candelieri_clicks": [], "cognitivemaps": ["--by", "environment"]}
 # Each group's players.
 SIZES = [(7, 7), (4, 10), (10, 10, 10)]
 GAMES, TILES = 4, 8
@@ -32,11 +34,17 @@ ABOUT_SCORES = [EXCESS.name, SLOPE.name, GAIN_OF_SCORES, GAIN_OF_LEARNING]
 
 
 def time_reports(*names):
-    """From clicks to page, once each: a second run would reuse the model's simulated surfaces."""
-    with tempfile.TemporaryDirectory() as folder:
-        for name in names or STUDIES:
-            write = partial(dst.report, dst.load_dataset(name), f"{folder}/report.html", by=STUDIES[name])
-            print(f"{name}: {seconds(write, repeats=1):.1f} s", flush=True)
+    """The command's time: first with nothing compiled, and then again."""
+    for name in names or STUDIES:
+        with tempfile.TemporaryDirectory() as folder:
+            command = [sys.executable, "-m", "decisionstats.cli", "report", "--example", name, *STUDIES[name]]
+            command += ["-o", f"{folder}/report.html"]
+            environment = os.environ | {"NUMBA_CACHE_DIR": folder}
+            write = partial(subprocess.run, command, env=environment, check=True, capture_output=True)
+            print(
+                f"{name}: {seconds(write, 1):.1f} s the first time, then {seconds(write, 1):.1f} s",
+                flush=True,
+            )
 
 
 def false_findings(ds, sizes, move_alike=True):

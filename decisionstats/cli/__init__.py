@@ -1,5 +1,6 @@
 """The `decisionstats` command. Commands import what they need when they run, so `--help` is instant."""
 
+import atexit
 import gc
 import warnings
 from typing import Any
@@ -41,5 +42,6 @@ class _Commands(click.Group):
 @click.version_option(package_name="decisionstats")
 def main() -> None:
     """Statistics for how people search and decide."""
-    # The collector would otherwise spend 0.3 s of a report on what the imports allocate.
+    # The collector would otherwise spend up to a second of a report on what imports and compiling leave.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
