@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 import decisionstats as dst
+from decisionstats.models.mixed.model import MixedModel
 
 SIZES = [(5, 5), (3, 7), (7, 7), (3, 11), (20, 19), (8, 31)]
 # The formula's right side, and the SDs of the players' intercepts, their slopes and the items.
@@ -60,7 +61,8 @@ def p_values(family, model, sizes, studies, rng):
             fit = dst.lmer(f"y ~ {right}", table)
         else:
             fit = dst.glmer(f"y ~ {right}", table, family=family)
-        prepared, rows = fit._model(), np.eye(len(fit.terms))[1:]
+        prepared = MixedModel(fit._problem(), reml=fit.reml, tests=fit.tests)
+        rows = np.eye(len(fit.terms))[1:]
         for estimates in map(prepared.estimate, responses):
             tests = [estimates.p_value(contrasts) for contrasts in (*rows[:, None], rows)]
             found.append(np.where(estimates.converged, tests, np.nan))

@@ -19,6 +19,7 @@ import pandas as pd
 
 import decisionstats as dst
 from benchmarks.harness import compare, peak_megabytes, seconds
+from decisionstats.models.mixed.model import MixedModel
 
 FORMULAS = {
     "intercepts": "pareto ~ z + iteration + (1 | user) + (1 | function)",
@@ -149,7 +150,8 @@ def time_refits():
     table, rng = crossing(40, 30, 30), np.random.default_rng(1)
 
     def loop(fit):
-        model, z = fit._model(), table[["x"]].assign(one=1.0)[["one", "x"]].to_numpy()
+        model = MixedModel(fit._problem(), reml=fit.reml, tests=fit.tests)
+        z = table[["x"]].assign(one=1.0)[["one", "x"]].to_numpy()
         covariance, fixed = fit.parameters.covariances[0][0], fit.predict(as_new=True, scale="link")
         for _ in range(REFITS):
             effects = rng.normal(size=(40, len(covariance))) @ np.linalg.cholesky(covariance).T

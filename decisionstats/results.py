@@ -4,8 +4,10 @@ import re
 import sys
 import unicodedata
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
+from itertools import islice
 from typing import Any, TypeVar, dataclass_transform
 
 import pandas as pd
@@ -110,3 +112,10 @@ def _format_precise_p(p: float) -> str:
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     """Such as "1 row" or "1,200 rows"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[object], total: int | None = None, most: int = 5) -> str:
+    """Such as "a, b, c and 12 more". With their `total`, only the items that are shown are read."""
+    known = list(islice(items, None if total is None else most))
+    more = (len(known) if total is None else total) - most
+    return ", ".join(map(str, known[:most])) + (f" and {more:,} more" if more > 0 else "")

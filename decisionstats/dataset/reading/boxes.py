@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from decisionstats._numerics.arrays import Floats
 from decisionstats.dataset.functions import BENCHMARK_NAMES, benchmark
 from decisionstats.dataset.reading.places import Ids
-from decisionstats.dataset.reading.problems import Problems, listing
+from decisionstats.dataset.reading.problems import Problems
 from decisionstats.errors import Keyword, Message
+from decisionstats.results import listed
 
 Bounds: TypeAlias = ArrayLike | Mapping[Any, ArrayLike] | str | None
 
@@ -54,7 +55,7 @@ def given_boxes(bounds: Bounds, functions: list[str], axes: int, problems: Probl
         by_name = by_function(bounds)
         if missing := [name for name in functions if name not in by_name]:
             problems.add(
-                f"There are no bounds for function {listing(map(repr, missing), len(missing))}. ", remedy
+                f"There are no bounds for function {listed(map(repr, missing), len(missing))}. ", remedy
             )
         for position, name in enumerate(functions):
             if name in by_name:

@@ -11,9 +11,9 @@ import xarray as xr
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats.dataset.codes import factorize, rows_where
 from decisionstats.dataset.reading.places import IN_ROW_ORDER, Ids
-from decisionstats.dataset.reading.problems import listing
 from decisionstats.dataset.schema import DIMS
 from decisionstats.errors import DataError, Keyword, Message, Note
+from decisionstats.results import listed
 
 MAX_CELLS = 50_000_000
 MAX_VALUES = 200_000_000
@@ -163,7 +163,7 @@ class Cube:
             for user, function in broken
         )
         note = Note(
-            f"A decision is missing or incomplete in the middle of a game: {listing(names, len(broken))}. It "
+            f"A decision is missing or incomplete in the middle of a game: {listed(names, len(broken))}. It "
             "keeps its place, and the game's later decisions get no label or history. Fill it in if you can. "
             "If the player saw nothing there, remove the row and pass ",
             IN_ROW_ORDER,

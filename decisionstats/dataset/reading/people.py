@@ -12,14 +12,14 @@ from decisionstats.dataset.reading.cube import Cube
 from decisionstats.dataset.reading.files.cells import Cells, Form, distinct_names, header_key
 from decisionstats.dataset.reading.notation import Notation
 from decisionstats.dataset.reading.places import Ids, identify
-from decisionstats.dataset.reading.problems import Problems, listing
+from decisionstats.dataset.reading.problems import Problems
 from decisionstats.dataset.reading.sources import read_source
 from decisionstats.dataset.reading.tables.columns import ID_COLUMNS, find_parts
 from decisionstats.dataset.reading.tables.table import Table
 from decisionstats.dataset.reading.values import as_text
 from decisionstats.dataset.schema import task_variables
 from decisionstats.errors import DataError, Keyword, Note
-from decisionstats.results import counted
+from decisionstats.results import counted, listed
 
 
 def join_people(
@@ -31,12 +31,12 @@ def join_people(
         table, ids = _open(cells, user, decimal)
     except DataError as error:
         raise DataError("In the table of ", Keyword("people"), ": ", error.message) from error
-    users, listed = ds.indexes["user"], pd.Index(ids.names)[ids.codes]
-    places = users.get_indexer(listed)
+    users, named = ds.indexes["user"], pd.Index(ids.names)[ids.codes]
+    places = users.get_indexer(named)
     matched = places >= 0
     if not matched.any():
         raise DataError(
-            "No id in ", Keyword("people"), f" ({_some(listed)}) is one of the users ({_some(users)}). Write "
+            "No id in ", Keyword("people"), f" ({_some(named)}) is one of the users ({_some(users)}). Write "
             "them alike: ids are text, so 007 is not 7.",
         )  # fmt: skip
     one_each = np.zeros(matched.sum(), np.int64)
@@ -51,7 +51,7 @@ def join_people(
         if name in ds and source not in table.parts.user:
             _require_agreement(ds, name, variable)
         added[name] = variable
-    notes = _unmatched_notes(users.difference(listed, sort=False), listed[~matched])
+    notes = _unmatched_notes(users.difference(named, sort=False), named[~matched])
     if displaced := {source: name for source, name in names.items() if name.startswith(f"{source}_original")}:
         notes.append(renaming_note(displaced))
     return ds.assign({name: variable for name, variable in added.items() if name not in ds}), notes
@@ -107,4 +107,4 @@ def _unmatched_notes(without_row: pd.Index, without_decisions: pd.Index) -> list
 
 
 def _some(ids: pd.Index) -> str:
-    return listing(map(repr, ids), len(ids))
+    return listed(map(repr, ids), len(ids))

@@ -1,22 +1,14 @@
 """Gathers what is wrong with a table, so that one error tells it all."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import pandas as pd
 
 from decisionstats._numerics.arrays import Bools, Ints
 from decisionstats.errors import DataError, Keyword, Message
+from decisionstats.results import listed
 
-SHOWN = 5
 # The index levels of a table that was joined from several files.
 FILE_AND_ROW = ["source file", "source row"]
-
-
-def listing(first: Iterable[object], total: int) -> str:
-    """The first few of `total` items, as in "a, b, c and 12 more"."""
-    shown = [str(item) for item, _ in zip(first, range(SHOWN), strict=False)]
-    return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")
 
 
 def file_of_each_row(labels: pd.Index) -> Ints:
@@ -37,7 +29,7 @@ def name_rows(labels: pd.Index, chosen: Bools, cells: pd.Series | None = None) -
 
     places = np.flatnonzero(chosen)
     places = places[~labels[places].duplicated()]  # A row of arrays has become several.
-    return f"{'row' if len(places) == 1 else 'rows'} {listing(map(name, places), len(places))}"
+    return f"{'row' if len(places) == 1 else 'rows'} {listed(map(name, places), len(places))}"
 
 
 class Problems:

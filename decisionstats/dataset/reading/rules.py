@@ -13,9 +13,10 @@ from decisionstats._numerics.boards import MOST_OFFSET, TILE_SLACK, best_margin,
 from decisionstats.dataset.reading.boxes import by_function
 from decisionstats.dataset.reading.cube import Cube
 from decisionstats.dataset.reading.places import Ids, rows_by_group
-from decisionstats.dataset.reading.problems import Problems, listing
+from decisionstats.dataset.reading.problems import Problems
 from decisionstats.dataset.task import find_boards
 from decisionstats.errors import DataError, Keyword, Message
+from decisionstats.results import listed
 
 Tiles: TypeAlias = int | Sequence[int] | Mapping[Any, int | Sequence[int]] | None
 
@@ -66,7 +67,7 @@ def _stated_tiles(tiles: Tiles, functions: list[str], axes: int) -> Ints:
     stated = by_function(tiles)
     if missing := [name for name in functions if name not in stated]:
         raise DataError(
-            Keyword("tiles"), f" lacks function {listing(map(repr, missing), len(missing))}. Add each."
+            Keyword("tiles"), f" lacks function {listed(map(repr, missing), len(missing))}. Add each."
         )
     return np.array([_tiles_of_one_board(stated[name], axes) for name in functions])
 

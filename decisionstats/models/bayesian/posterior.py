@@ -16,8 +16,7 @@ from decisionstats.models.bayesian.priors import RESIDUAL_SD, draw_from_priors
 from decisionstats.models.regression.fitted import Regression
 from decisionstats.models.regression.parameters import spread_table, spreads
 from decisionstats.models.regression.predictions import PREDICTION_DRAWS
-from decisionstats.models.regression.problem import listed
-from decisionstats.results import Summary, counted, format_number, format_table, result
+from decisionstats.results import Summary, counted, format_number, format_table, listed, result
 
 MAX_R_HAT = 1.01
 LEAST_ESS = 400

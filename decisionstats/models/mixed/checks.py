@@ -8,7 +8,8 @@ from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.mixed.groups import Groups
 from decisionstats.errors import DataError, Note
 from decisionstats.formula.design import Group
-from decisionstats.models.regression.problem import Problem, listed
+from decisionstats.models.regression.problem import Problem
+from decisionstats.results import listed
 
 
 def written(group: Group) -> str:

@@ -19,8 +19,8 @@ from decisionstats.models.mixed.checks import identifiability_notes, require_fre
 from decisionstats.models.mixed.model import MixedEstimates, MixedModel
 from decisionstats.models.regression.inference import t_table
 from decisionstats.models.regression.likelihood import LikelihoodFit
-from decisionstats.models.regression.problem import Problem, listed, require_variation, shape_notes
-from decisionstats.results import result
+from decisionstats.models.regression.problem import Problem, require_variation, shape_notes
+from decisionstats.results import listed, result
 
 
 class _Variances(NamedTuple):
@@ -66,10 +66,6 @@ class MixedFit(LikelihoodFit):
             return self
         lmer: Callable[..., MixedFit] = self.fitter
         return fit_mixed(self._problem(), partial(lmer, reml=False), reml=False, tests=self.tests)
-
-    def _model(self) -> MixedModel:
-        """The prepared design, whose `estimate(y)` fits another response to the same rows."""
-        return MixedModel(self._problem(), reml=self.reml, tests=self.tests)
 
     @cached_property
     def _variances(self) -> _Variances:

@@ -20,8 +20,8 @@ from decisionstats.models.regression.estimation import Estimates, estimate, for_
 from decisionstats.models.regression.inference import INFERENCES
 from decisionstats.models.regression.likelihood import LikelihoodFit
 from decisionstats.models.regression.parameters import Parameters
-from decisionstats.models.regression.problem import Problem, listed, require_variation, set_up, shape_notes
-from decisionstats.results import result
+from decisionstats.models.regression.problem import Problem, require_variation, set_up, shape_notes
+from decisionstats.results import listed, result
 
 
 @result

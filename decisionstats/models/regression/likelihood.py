@@ -18,8 +18,8 @@ from decisionstats.models.regression.fitted import Regression
 from decisionstats.models.regression.inference import Inference, JointTest, t_table
 from decisionstats.models.regression.parameters import spread_table, spreads
 from decisionstats.models.regression.predictions import NEW_GROUPS
-from decisionstats.models.regression.problem import Problem, listed
-from decisionstats.results import Summary, format_number, format_p, format_table, result
+from decisionstats.models.regression.problem import Problem
+from decisionstats.results import Summary, format_number, format_p, format_table, listed, result
 
 # A clustered error that misses this share of the variance is 5% too small. It lets an average over ten or
 # more players keep its error when one of them has a dummy of their own.

@@ -15,6 +15,7 @@ from decisionstats.formula.design import INTERCEPT, Design, Matrices, learn_desi
 from decisionstats.models.families.distributions import THETA_RANGE, Family, NegativeBinomial
 from decisionstats.models.families.ordinal import Limits, Ordinal
 from decisionstats.models.families.responses import code_response
+from decisionstats.results import listed
 
 LARGEST = 1e30
 
@@ -68,12 +69,6 @@ class Problem:
             "or merge levels."
         )
         return is_infinite, [Note(note, kind="separation")] if is_infinite.any() else []
-
-
-def listed(names: Sequence[str], most: int = 8) -> str:
-    """The first few names, and how many more there are."""
-    shown = ", ".join(names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
 def shape_notes(family: Family) -> list[Note]:

@@ -20,7 +20,8 @@ from decisionstats.models.mixed.model import MixedModel
 from decisionstats.models.regression.generalized import refitted_p_value
 from decisionstats.models.regression.inference import Wald
 from decisionstats.models.regression.likelihood import LikelihoodFit
-from decisionstats.models.regression.problem import Problem, listed
+from decisionstats.models.regression.problem import Problem
+from decisionstats.results import listed
 from decisionstats.search.casting import covariance_root, in_proportion, strata_of
 from decisionstats.search.planning.responses import Dependence, match_dependence, responses
 

@@ -12,6 +12,7 @@ from scipy import stats
 
 import decisionstats as dst
 from benchmarks.mixed_calibration import p_values
+from decisionstats.models.mixed.model import MixedModel
 from tests.models.regression_cases import SIMULATED, D
 
 
@@ -99,7 +100,8 @@ def test_a_prepared_design_fits_another_response_as_a_new_call_does(fitter, resp
     table, other = balanced(0), balanced(1)[response]
     formula = f"{response} ~ group + x + (1 | user)"
     expected = fitter(formula, table.assign(**{response: other}))
-    found = fitter(formula, table)._model().estimate(other.to_numpy(float))
+    first = fitter(formula, table)
+    found = MixedModel(first._problem(), reml=first.reml, tests=first.tests).estimate(other.to_numpy(float))
     assert_allclose(found.coefficients, expected.tidy().estimate)
     assert_allclose(found.p_value(np.eye(3)[1:2]), expected.tidy().p_value[1])
 
@@ -184,7 +186,7 @@ def test_uncorrelated_terms_far_from_zero_reach_the_highest_maximum(seed):
     rng, table = np.random.default_rng(seed), balanced(seed)
     table["y"] += rng.normal(size=10)[table.user] * table.x
     fit = dst.lmer("y ~ x + (x || user)", table.eval("x = x + 20"))
-    prepared = fit._model()
+    prepared = MixedModel(fit._problem(), reml=fit.reml, tests=fit.tests)
     searches = [
         prepared._linear_model.fit(fit.response, reml=True, start=np.array(start)).loglik
         for start in product([0.1, 3, 100], repeat=2)

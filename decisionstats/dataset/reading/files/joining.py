@@ -17,8 +17,9 @@ from decisionstats.dataset.reading.files.records import JSON_START
 from decisionstats.dataset.reading.files.single import NOT_DELIMITED, read_cells
 from decisionstats.dataset.reading.files.text import read_utf8, suffix_of
 from decisionstats.dataset.reading.notation import with_decimal_points
-from decisionstats.dataset.reading.problems import FILE_AND_ROW, listing
+from decisionstats.dataset.reading.problems import FILE_AND_ROW
 from decisionstats.errors import DataError, Keyword
+from decisionstats.results import listed
 
 
 class _Piece(NamedTuple):
@@ -149,7 +150,7 @@ def _require_same_parts(
         ]
         if any(has) and lacking:
             raise DataError(
-                f"There is no column {name!r} in {listing(lacking, len(lacking))}, although other files have "
+                f"There is no column {name!r} in {listed(lacking, len(lacking))}, although other files have "
                 "it. Rename the column there, or leave out what holds no decisions, with a pattern such as "
                 "data/p*.csv. A table with one row a person goes in ",
                 Keyword("people"),

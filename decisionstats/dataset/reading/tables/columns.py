@@ -9,6 +9,7 @@ from decisionstats.dataset.reading.files.cells import header_key
 from decisionstats.dataset.reading.problems import FILE_AND_ROW, Problems
 from decisionstats.dataset.schema import BOUNDS, DIMS, RECORDED, SETTING, spare_name
 from decisionstats.errors import Keyword, Message
+from decisionstats.results import listed
 
 Columns = str | Sequence[str] | Mapping[Any, str] | None
 
@@ -115,7 +116,8 @@ def find_parts(names: list[str], wanted: dict[str, Columns], problems: Problems)
         if not found:
             close = get_close_matches(header_key(name), keys, n=1, cutoff=0.7)
             hint = f"Did you mean {names[keys.index(close[0])]!r}? " if close else ""
-            remedy = Keyword(part), f" to one of {_some(names)}", _WITHOUT.get(part, "")
+            shown = listed([repr(name[:40]) for name in names], most=30)
+            remedy = Keyword(part), f" to one of {shown}", _WITHOUT.get(part, "")
             if part == "user" and problems.labels.names == FILE_AND_ROW:
                 remedy = *remedy[:2], Message(", or pass ", Keyword("user", "file"), " for the files' names")
             problems.add(f"There is no column {name!r}. {hint}Set ", *remedy, ".")
@@ -163,8 +165,3 @@ def _check_request(asked: dict[str, list[str]], problems: Problems) -> None:
         )
     if asked["offered"] and not asked["choice"]:
         problems.add(Keyword("offered"), " needs ", Keyword("choice"), ", the column of the chosen option.")
-
-
-def _some(names: list[str]) -> str:
-    shown = [repr(name[:40]) for name in names[:30]]
-    return ", ".join([*shown, "…"] if len(names) > len(shown) else shown)

@@ -7,10 +7,11 @@ import pandas as pd
 
 from decisionstats._numerics.arrays import Bools, Ints
 from decisionstats.dataset.reading.files.cells import header_key
-from decisionstats.dataset.reading.problems import file_of_each_row, listing, name_rows
+from decisionstats.dataset.reading.problems import file_of_each_row, name_rows
 from decisionstats.dataset.reading.tables.columns import Parts
 from decisionstats.dataset.reading.values import MISSING_TEXT, TEXT, as_text, is_blank
 from decisionstats.errors import DataError, Keyword, Message
+from decisionstats.results import listed
 
 # jsPsych's and Gorilla's counts of screens: they order a game's decisions, but do not number them.
 SCREEN_COUNTERS = ("trial_index", "event_index")
@@ -168,7 +169,7 @@ def _require_one_screen(frame: pd.DataFrame, decided: Bools, parts: Parts) -> No
         values = as_text(frame[name]).fillna("")
         kinds = values[decided].unique()
         if len(kinds) > 1:
-            cause = f"their {name!r} differs ({listing((repr(kind[:30]) for kind in kinds), len(kinds))})"
+            cause = f"their {name!r} differs ({listed((repr(kind[:30]) for kind in kinds), len(kinds))})"
             if key != "stimulus":
                 is_shown = False
                 break
