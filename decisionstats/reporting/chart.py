@@ -84,9 +84,12 @@ def lay_out(
     places, estimates, *limits = np.hstack(values)
     heights, edges = histogram or (np.empty(0), np.empty(0))
     shown = np.concatenate([estimates, heights, [] if null is None else [null], [0] if histogram else []])
-    # The band of a click that only two players reached must not flatten the curves.
+    # A typical band is shown whole, but that of a click that only two players reached must not flatten
+    # the curves.
     low, high = _padded(shown)
-    bands = np.clip(np.concatenate(limits), low - (high - low), high + (high - low))
+    widths = (limits[1] - limits[0])[np.isfinite(limits).all(axis=0)]
+    room = max(high - low, np.median(widths) if widths.size else 0)
+    bands = np.clip(np.concatenate(limits), low - room, high + room)
     up = Axis(*_padded(np.append(shown, bands)), BOTTOM, TOP)
     y_ticks = _labelled(up, _round_numbers(up, is_whole=False))
 

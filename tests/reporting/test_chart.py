@@ -44,6 +44,12 @@ def test_missing_values_leave_gaps_and_a_wide_band_does_not_flatten_the_curve():
     assert line.dots[0][1] - line.dots[-1][1] > (BOTTOM - TOP) / 4
 
 
+def test_a_flat_curve_is_not_magnified_until_its_band_fills_the_frame():
+    chart = chart_of([55.4, 55.3, 55.2], conf_low=[40, 48, 41], conf_high=[70, 62, 69])
+    top, bottom = read_off(chart.y_ticks, [TOP, BOTTOM])
+    assert bottom < 40 < 70 < top
+
+
 @pytest.mark.parametrize("value", [0.0, 3e-9, np.nan])
 def test_a_single_point_or_none_still_gets_axes(value):
     chart = chart_of([value])
