@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from decisionstats._numerics.arrays import Floats, Seed
 from decisionstats.choice.parameters import checked_size
-from decisionstats.errors import DataError, require_count
+from decisionstats.errors import DataError, require_choice, require_count
 
 MOST_TILES_AN_AXIS, MOST_RANDOM_TILES = 1_000, 20_000_000
 
@@ -90,16 +90,19 @@ class Board(DiscreteTask):
 
 @dataclass(frozen=True, eq=False, init=False)
 class Bandit(DiscreteTask):
-    """Arms with normal rewards.
+    """Arms with normal rewards, or with rewards of 0 and 1.
 
     Parameters
     ----------
     means : sequence or dict
         Each arm's mean at the start of a game. A dict names the arms, which are otherwise "1", "2", ….
-    sd : float, sequence or dict
-        The SD of a reward about its mean, or one for each arm.
+    sd : float, sequence or dict, optional
+        The SD of a reward about its mean, or one for each arm; 1 by default.
     drift : float
         After each decision every mean takes a normal step with this SD. Each run has its own walk.
+    binary : bool
+        An arm pays 1 with its mean as the probability, and otherwise 0. A drifting mean is reflected at 0
+        and 1.
 
     Examples
     --------
@@ -113,8 +116,9 @@ class Bandit(DiscreteTask):
     means: Floats
     sd: Floats
     drift: float
+    binary: bool
 
-    def __init__(self, means: Any, sd: Any = 1.0, drift: float = 0.0) -> None:
+    def __init__(self, means: Any, sd: Any = None, drift: float = 0.0, *, binary: bool = False) -> None:
         is_named = hasattr(means, "keys")  # a dict or a Series
         centres = _finite(
             [means[arm] for arm in list(means.keys())] if is_named else means, "A bandit's means"
@@ -124,6 +128,11 @@ class Bandit(DiscreteTask):
         arms = tuple(map(str, means.keys() if is_named else range(1, len(centres) + 1)))
         if len(set(arms)) < len(arms) or not all(arms):
             raise DataError(f"Each arm needs a name of its own, and these are {list(arms)}.")
+        require_choice("binary", binary, (True, False))
+        if binary and (sd is not None or centres.min() < 0 or centres.max() > 1):
+            raise DataError("A binary bandit takes probabilities from 0 to 1 as its means, and no sd.")
+        if sd is None:
+            sd = np.sqrt(centres * (1 - centres)) if binary else 1.0
         if hasattr(sd, "keys"):
             by_name = {str(arm): value for arm, value in sd.items()}
             sd = [by_name[arm] for arm in arms] if set(by_name) == set(arms) else []
@@ -134,6 +143,7 @@ class Bandit(DiscreteTask):
         object.__setattr__(self, "means", centres)
         object.__setattr__(self, "sd", np.broadcast_to(spreads, centres.shape))
         object.__setattr__(self, "drift", checked_size("drift", drift))
+        object.__setattr__(self, "binary", binary)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -149,6 +159,10 @@ class Bandit(DiscreteTask):
             steps = self.drift * rng.standard_normal(means.shape)
             steps[0] = 0
             means = means + steps.cumsum(axis=0)
+        if self.binary:
+            probabilities = np.abs((means + 1) % 2 - 1)  # reflected into [0, 1]
+            wins = rng.random((budget, 1)) < probabilities
+            return Payoffs(wins.astype(float), np.zeros(self.shape), noise)
         return Payoffs(means, self.sd, noise)
 
 

@@ -77,6 +77,20 @@ def test_a_bandits_arms_pay_as_stated(tmp_path):
     assert dst.load(tmp_path / "bandits.nc").equals(ds)
 
 
+def test_a_binary_bandit_pays_one_with_its_probability():
+    bandit = dst.Bandit({"a": 0.2, "b": 0.7, "c": 1}, binary=True)
+    rows = dst.to_frame(dst.simulate_search(bandit, RANDOM, runs=60, budget=100, rng=0))
+    assert set(rows["score"]) == {0, 1}
+    np.testing.assert_allclose(rows.groupby("choice")["score"].mean(), [0.2, 0.7, 1], atol=0.03)
+
+
+def test_a_drifting_probability_is_reflected():
+    # From 1, a reflected walk is at 1 − |step| after one step; a clipped one would lose half as often.
+    bandit = dst.Bandit({"a": 0, "b": 1}, drift=0.3, binary=True)
+    scores = dst.simulate_search(bandit, Always, runs=1500, budget=2, rng=0)["score"]
+    assert scores.mean("user").values.ravel() == pytest.approx([1, 1 - 0.3 * np.sqrt(2 / np.pi)], abs=0.04)
+
+
 def test_drift_is_a_random_walk_that_agents_share():
     bandit = dst.Bandit({"a": 0, "b": 7}, sd=0, drift=2)
     ds = dst.simulate_search(bandit, {"one": Always, "two": Always}, runs=20, budget=50, rng=0)
@@ -100,6 +114,8 @@ def test_your_own_agent_gets_the_nearest_tile():
         (lambda: dst.Board([1, 2], noise=-1), "noise must be"),
         (lambda: dst.Bandit([1]), "two or more arms"),
         (lambda: dst.Bandit([1, 2], sd=[1, 2, 3]), "one for each of 1, 2"),
+        (lambda: dst.Bandit([20, 80], binary=True), "probabilities from 0 to 1"),
+        (lambda: dst.Bandit([0.2, 0.8], sd=1, binary=True), "no sd"),
         (lambda: dst.Bandit({1: 1, "1": 2}), "name of its own"),
         (lambda: dst.random_boards(2.5), "size must be a whole number"),
         (lambda: dst.random_boards(10**6), "at most"),
