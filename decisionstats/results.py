@@ -87,7 +87,7 @@ class Result(ABC):
 
 def format_number(value: float) -> str:
     """Four significant digits, without an exponent for everyday sizes."""
-    return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+    return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:z.4g}"
 
 
 def format_p(p: float) -> str:

@@ -31,7 +31,7 @@ def plot_power(table: pd.DataFrame, term: str, target: float, needed: float, ax:
         ax.annotate(f"{needed:,.0f} players", (needed, 0), (4, 6), textcoords="offset points", fontsize=9)
     ax.set(xlabel="Players in all", ylabel="Simulated studies that detect it (95% interval)", ylim=(0, 1))
     ax.set_title(f"Power for {plain(term)}", fontsize=10, pad=10)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     return ax
 
@@ -47,6 +47,7 @@ def plot_recovered(
         panel.scatter(true[term], estimates[term], s=12, color=BLUE, alpha=0.6, linewidths=0)
         panel.set_title(f"{plain(term)}\nr = {correlation:.2f}", fontsize=9)
         panel.set_box_aspect(1)
+        panel.locator_params(nbins=5)
     figure.supxlabel("True value of a simulated player", fontsize=10)
     figure.supylabel("Estimate", fontsize=10)
     return figure
@@ -100,7 +101,9 @@ def plot_fit_check(table: pd.DataFrame, step_unit: str, ax: Any) -> Figure:
         title, y_label = BEHAVIOUR[str(measure)]
         panel.set(xlabel=f"Length, in {step_unit}" if measure == "step" else "Decision", ylabel=y_label)
         panel.set_title(title, fontsize=10)
-        panel.xaxis.set_major_locator(MaxNLocator(5, integer=measure != "step" or step_unit == "tiles"))
+        panel.xaxis.set_major_locator(
+            MaxNLocator(5, steps=[1, 2, 5, 10], integer=measure != "step" or step_unit == "tiles")
+        )
         if measure != "score":
             panel.set_ylim(0, max(panel.get_ylim()[1], 0.05))
             panel.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))

@@ -44,7 +44,11 @@ def tested_parameter(fit: ChoiceFit, term: str) -> pd.DataFrame:
     """The term's row of `tidy`."""
     table = fit.tidy().dropna(subset="p_value")
     if term not in set(table["term"]):
-        raise DataError(f"The model has no test of {term!r}. ", remedy_for_missing(term, table["term"]))
+        # rate:group is tested as logit(rate):group, however like repeat:group it looks.
+        name, colon, effect = str(term).partition(":")
+        scaled = [other for other in table["term"] if other.endswith(f"({name}){colon}{effect}")]
+        remedy = remedy_for_missing(scaled[0] if scaled else term, table["term"])
+        raise DataError(f"The model has no test of {term!r}. ", remedy)
     return table[table["term"] == term].reset_index(drop=True)
 
 

@@ -20,6 +20,7 @@ from decisionstats.pareto import label_pareto
 from decisionstats.results import Result, Summary, counted, format_table, result
 from decisionstats.search.choice_agents.fitted_players import FittedPlayers
 from decisionstats.search.planning.replicas import Replicas, plan_replicas
+from decisionstats.search.planning.stand_ins import StandIn
 
 MEASURES = ("score", "step", "repeat", "pareto")
 STEP_BINS = 12
@@ -45,6 +46,7 @@ class FitCheck(Result):
     means: pd.DataFrame
     step_unit: str
     games: str
+    on_stand_ins: bool
     notes: tuple[Note, ...]
 
     def tidy(self, level: float = 0.95) -> pd.DataFrame:
@@ -73,6 +75,10 @@ class FitCheck(Result):
             "",
             "Differences are simulated − real, with 95% intervals over players. The plot shows more.",
         ]
+        if self.on_stand_ins:
+            lines.append(
+                "A difference may come from the stand-ins: pass the real tasks before you blame the model."
+            )
         return Summary("\n".join([*lines, *(f"Warning: {note}" for note in self.notes)]))
 
     def plot(self, ax: Any = None) -> Any:
@@ -103,7 +109,7 @@ def check_fit(
     ----------
     fit : ChoiceFit
     tasks, budget, bounds : optional
-        As in `recover`. Pass the real tasks if you have them: otherwise the learning curves also differ by
+        As in `recover`. Pass the real tasks if you have them: otherwise the measures also differ by
         what the stand-ins miss.
     resamples : int
         How often each player is simulated.
@@ -176,6 +182,7 @@ def check_fit(
         means.rename("value").reset_index().astype(in_order),
         "tiles" if task.in_tiles else "sides of the box",
         str(replicas),
+        isinstance(replicas.arenas[0].task, StandIn),
         tuple(notes),
     )
 

@@ -81,7 +81,7 @@ class ModelRecovery(Result):
             ),
             ("Share of the players given to a model (column) who came from each", self.inversion()),
         ):
-            table = matrix.round(2).rename_axis(columns=None)
+            table = matrix.map("{:.2f}".format, na_action="ignore").rename_axis(columns=None)
             lines += [
                 "",
                 title,

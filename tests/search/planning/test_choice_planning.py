@@ -143,6 +143,19 @@ def test_a_check_shows_what_a_model_misses():
     assert blind.differences(level=0.999)["conf_high"][0] < 0
 
 
+def test_a_check_on_stand_ins_says_that_they_may_be_at_fault(fit):
+    assert "may come from the stand-ins" in dst.check_fit(fit, resamples=1, rng=0, workers=1).summary()
+    assert "stand-ins" not in dst.check_fit(fit, BANDITS, resamples=1, rng=0, workers=1).summary()
+
+
+def test_a_term_without_its_scale_is_pointed_to_its_own_test(ds):
+    fit = dst.choice_model(
+        "choice ~ mean + repeat", ds, learner=dst.DeltaRule(), between="~ group", workers=1
+    )
+    with pytest.raises(dst.DataError, match=r"Did you mean 'logit\(rate\):groupb'"):
+        dst.power(fit, "rate:groupb", players=[20])
+
+
 def test_only_a_true_benchmark_is_found_by_name():
     def fitted(task, **box):
         ds = dst.simulate_search({"levy": task}, dst.RandomSearch(), runs=3, budget=5, rng=0, **box)
