@@ -49,6 +49,10 @@ class FittedModel(Result):
         """The same formula and settings on other data, with transforms such as `scale` learnt anew."""
         return self.fitter(data)
 
+    def _fit_fold(self, rows: pd.DataFrame) -> Self:
+        """The model that `cross_validate` scores, fitted to some of the rows."""
+        return self.refit(rows)
+
     @abstractmethod
     def predict(self, newdata: Any = None) -> Floats:
         """The event's probability, or the mean response, for each row; NaN where a predictor is missing."""

@@ -18,6 +18,8 @@ BASELINE_COLUMNS = ("habit",)
 LEAST_RATE = 1e-4
 # `baseline_covariates` as terms of a formula.
 BASELINE_TERMS = (f"qlogis(pmin(pmax(habit, {LEAST_RATE}), {1 - LEAST_RATE}))", "habit")
+# How the columns begin that `pareto_model` makes where the factor `function` would absorb a user's term.
+FUNCTION_EFFECT = "function_effect_"
 
 
 def has_baseline(columns: Iterable[str], needed_by: str) -> bool:

@@ -17,6 +17,7 @@ from decisionstats.dataset.names import require_columns
 from decisionstats.errors import (
     DataError,
     DecisionStatsWarning,
+    FormulaError,
     Keyword,
     Note,
     require_count,
@@ -37,6 +38,10 @@ from decisionstats.pareto.placebos import WHOLE_GAMES, obstacle_to_rescoring, re
 from decisionstats.results import format_number, result
 
 INTERCEPT = 0
+ANY_SCORES = (
+    "Simulated scores take other values than the real ones, such as negative ones, and a term is undefined "
+    "there; use acr_scaled, or a transform that takes any number, such as scale() or ns()"
+)
 
 
 @result
@@ -93,12 +98,20 @@ class ParetoModel(GeneralizedFit):
             reading = "With no baseline, an effect may only mean that the label became easier to earn."
         else:
             reading = "The coefficients of habit and of the functions are in tidy(baseline=True)."
-        lines = [self._likelihood_line(), reading]
-        if self.placebo is not None:
-            shown = ", ".join(f"{term} {format_number(value)}" for term, value in self.placebo.items())
-            lines.append(f"The same paths on unrelated surfaces give: {shown}")
-            lines.append("Half of that is taken off, and the intervals allow for none or all of it.")
-        return lines
+        if self.placebo is None:
+            return [self._likelihood_line(), reading]
+        shown = ", ".join(f"{term} {format_number(value)}" for term, value in self.placebo.items())
+        return [
+            f"{self._likelihood_line()}, before the correction below",
+            reading,
+            f"The same paths on unrelated surfaces give: {shown}",
+            "Half of that is taken off, and the intervals allow for none or all of it.",
+        ]
+
+    def _fit_fold(self, rows: pd.DataFrame) -> Any:
+        """The plain fit: what a path's shape predicts is part of a forecast, though it is no use of scores."""
+        plain: Callable[..., Any] = self.fitter
+        return plain(rows, placebos=0)
 
     def _on_complete_rows(
         self, newdata: Any, compute: Callable[[pd.DataFrame], Floats], columns: Sequence[str] | None = None
@@ -182,7 +195,7 @@ def pareto_model(
     fit = glm(" + ".join([written.text, *added]), rows, cluster=cluster)
     model = ParetoModel(
         **{field.name: getattr(fit, field.name) for field in fields(fit) if field.name != "fitter"},
-        fitter=partial(pareto_model, formula, cluster=cluster, placebos=0),
+        fitter=partial(pareto_model, formula, cluster=cluster, placebos=placebos, rng=rng, workers=workers),
         baseline="habit" if has_twin else None,
         baseline_terms=tuple(parse_formula(f"{response} ~ {term}", list(rows)).right.label for term in added),
         function_contrasts=contrasts,
@@ -195,7 +208,10 @@ def pareto_model(
         return _uncorrected(model, "The model has not converged; simplify it")
     terms = [name for name in written.columns if name != response]
     rescored = rescored_rows(data, model.rows, terms, placebos, draw_seed(rng), workers)
-    placebo = _fit_placebo(model, rescored.rows, placebos, cluster)
+    try:
+        placebo = _fit_placebo(model, rescored.rows, placebos, cluster)
+    except FormulaError:  # its message would quote simulated scores as if they were the user's
+        return _uncorrected(model, ANY_SCORES)
     if placebo is None:
         return _uncorrected(model, WHOLE_GAMES)
     if stale := stale_columns(data, rescored.unchanged):

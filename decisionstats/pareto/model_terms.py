@@ -12,7 +12,7 @@ from decisionstats.dataset.names import MADE_BY, require_columns
 from decisionstats.errors import FormulaError
 from decisionstats.formula import Formula, ModelFrame, parse_formula
 from decisionstats.formula.design import learn_design
-from decisionstats.models.baseline import BASELINE_COLUMNS, RESPONSE
+from decisionstats.models.baseline import BASELINE_COLUMNS, FUNCTION_EFFECT, RESPONSE
 
 # With fewer players, a function's own effect would absorb theirs.
 LEAST_PLAYERS_A_FUNCTION = 3
@@ -85,7 +85,7 @@ def function_contrasts(frame: ModelFrame, cluster: str) -> pd.DataFrame | None:
     spanned = of_function[has_effect]
     spanned = spanned / np.maximum(np.abs(spanned).max(axis=0, initial=0), np.finfo(float).tiny)
     basis = null_space(spanned.T) if has_effect.any() else np.empty((0, 0))
-    return pd.DataFrame(basis, index=np.asarray(names)[has_effect]).add_prefix("function_effect_")
+    return pd.DataFrame(basis, index=np.asarray(names)[has_effect]).add_prefix(FUNCTION_EFFECT)
 
 
 def with_contrasts(rows: pd.DataFrame, contrasts: pd.DataFrame) -> pd.DataFrame:

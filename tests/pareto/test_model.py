@@ -171,3 +171,28 @@ def test_one_player_is_told_a_remedy_that_works(few):
 def test_cross_validation_leaves_a_studys_own_habit_column_alone(rows):
     own = rows[["user", "pareto"]].assign(habit=np.where(rows["iteration"] > 9, "smoker", "none"))
     assert "habit" not in dst.cross_validate(dst.tree("pareto ~ habit", own), rng=0).tidy()
+
+
+def test_a_refit_is_corrected_like_the_fit_and_cross_validation_scores_the_plain_one(few):
+    fit, plain = (dst.pareto_model("~ acr_scaled", few, placebos=count, rng=4) for count in (2, 0))
+    pd.testing.assert_frame_equal(fit.refit(few).tidy(), fit.tidy())
+    assert fit.loglik == plain.loglik
+    assert "before the correction" in fit.summary()
+    pd.testing.assert_frame_equal(*(dst.cross_validate(own, rng=0).tidy() for own in (fit, plain)))
+
+
+def test_a_term_that_simulated_scores_leave_undefined_is_not_blamed_on_the_data(few):
+    positive = dst.add_history(few.assign(score=few.score - few.score.min(["user", "iteration"]) + 0.01))
+    with pytest.warns(dst.DecisionStatsWarning, match="Simulated scores take other values"):
+        assert dst.pareto_model("~ log(previous_score)", positive).placebo is None
+
+
+def test_comparisons_say_that_the_functions_effects_hold_a_condition_already(labelled):
+    ds = labelled.assign(early=("function", np.arange(10) < 5), odd=("function", np.arange(10) % 2 == 1))
+    small, large = (
+        dst.pareto_model(f"~ {terms}", ds, placebos=0) for terms in ("early", "early + odd + acr")
+    )
+    found = dst.anova(small, large)
+    assert found.tidy()["p_value"][1] == pytest.approx(large.tidy()["p_value"].iloc[-1])
+    assert "not tested here" in found.summary()
+    assert "function_effect" not in large.contrasts("early").summary()

@@ -11,6 +11,7 @@ from scipy import sparse
 from decisionstats.dataset.names import as_names
 from decisionstats.errors import DataError, Note, require_choice, require_level
 from decisionstats.formula.factors import level_name
+from decisionstats.models.baseline import FUNCTION_EFFECT
 from decisionstats.models.marginal.columns import fixed_columns, shown_name
 from decisionstats.models.marginal.estimates import estimates_on, require_slope
 from decisionstats.models.marginal.grid import WEIGHTS, Grid, reference_grid
@@ -127,6 +128,9 @@ def _describe(grid: Grid) -> list[str]:
         name: axis.labels for name, axis in grid.axes.items() if name in used and name not in grid.shown
     }
     lines = []
+    if effects := [name for name in grid.fit._added_terms if name.startswith(FUNCTION_EFFECT)]:
+        others = {name: labels for name, labels in others.items() if name not in effects}
+        lines.append("Averaged over the functions' own effects.")
     if averaged := [name for name, labels in others.items() if len(labels) > 1]:
         lines.append(f"Averaged over {', '.join(averaged)}, with {grid.weights} weights.")
     if held := [f"{name} = {label_text(labels[0])}" for name, labels in others.items() if len(labels) == 1]:

@@ -13,6 +13,7 @@ from decisionstats._numerics.arrays import Floats
 from decisionstats._numerics.regression.identifiability import whiten
 from decisionstats.errors import DataError, Note
 from decisionstats.formula.design import Matrices
+from decisionstats.models.baseline import FUNCTION_EFFECT
 from decisionstats.models.mixed.fit import MixedFit, fit_mixed
 from decisionstats.models.regression.inference import JointTest, Wald, f_test
 from decisionstats.models.regression.likelihood import LikelihoodFit
@@ -103,6 +104,12 @@ def compare_fits(fits: Sequence[LikelihoodFit], test: str) -> ModelComparison:
             notes.append(Note(f"Model {number} against {number - 1}: {found.remark}", kind="test"))
         if not model.fit.converged:
             notes.append(Note(f"Model {number} did not converge; see its summary.", kind="not_converged"))
+    if len({fit._added_terms for fit in fits if fit._added_terms}) > 1:
+        text = (
+            "Each model has an effect for every function, so a term that is constant within functions adds "
+            "nothing to it and is not tested here. anova() of the larger model alone tests such terms."
+        )
+        notes.append(Note(text, kind="test"))
     table = table.join(pd.DataFrame(tests).drop(columns="remark"))
     return ModelComparison(table, len(fits[0].rows), tuple(notes))
 
@@ -134,9 +141,14 @@ def _order(model: LikelihoodFit) -> Any:
     return model.rows.index.argsort(kind="stable")
 
 
+def _made_columns(fit: LikelihoodFit) -> set[str]:
+    """The columns of function effects that `pareto_model` made for this fit alone."""
+    return {term for term in fit._added_terms if term.startswith(FUNCTION_EFFECT)}
+
+
 def _require_same_data(one: LikelihoodFit, other: LikelihoodFit) -> None:
     pair = f"{one.formula!r} and {other.formula!r}"
-    shared = [name for name in one.rows.columns if name in other.rows.columns]
+    shared = [name for name in one.rows if name in other.rows and name not in _made_columns(one)]
     rows, other_rows = (model.rows[shared].iloc[_order(model)] for model in (one, other))
     is_same = rows.equals(other_rows) or rows.astype(object).equals(other_rows.astype(object))
     if not rows.index.equals(other_rows.index) or not is_same:

@@ -124,7 +124,7 @@ def cross_validate(
 def _predict_fold(model: FittedModel, fold: Ints, held_out: str, number: int) -> Floats:
     tested = fold == number
     try:
-        return _predict(model.refit(model.rows[~tested]), model.rows[tested])
+        return _predict(model._fit_fold(model.rows[~tested]), model.rows[tested])
     except DecisionStatsError as error:
         raise DataError(
             f"Fold {number} of {fold.max()}, holding out {held_out}, failed: {error}\nWhat is held out "
