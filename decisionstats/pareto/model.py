@@ -109,7 +109,7 @@ class ParetoModel(GeneralizedFit):
         ]
 
     def _fit_fold(self, rows: pd.DataFrame) -> Any:
-        """The plain fit: what a path's shape predicts is part of a forecast, though it is no use of scores."""
+        """The plain fit: a forecast may use the paths' shape, though an effect may not."""
         plain: Callable[..., Any] = self.fitter
         return plain(rows, placebos=0)
 

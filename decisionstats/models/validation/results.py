@@ -10,6 +10,8 @@ from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats.results import Result, Summary, counted, format_table, result
 
 LEAST_PROBABILITY = np.finfo(float).eps  # in the log-loss, as in scikit-learn
+# Probabilities that agree this far are tied: two cells with the same share differ by a fit's rounding.
+TIED_DECIMALS = 9
 
 
 @result
@@ -75,12 +77,12 @@ class ClassValidation(Validation):
     @property
     def accuracy(self) -> float:
         """The share of held-out rows whose likeliest class was the right one."""
-        return float(np.mean(self.predicted.argmax(axis=1) == self.observed))
+        return float(np.mean(_likeliest(self.predicted) == self.observed))
 
     def confusion(self) -> pd.DataFrame:
         """The number of rows of each observed class (down) that got each prediction (across)."""
         counts = np.zeros((len(self.classes), len(self.classes)), np.int64)
-        np.add.at(counts, (self.observed, self.predicted.argmax(axis=1)), 1)
+        np.add.at(counts, (self.observed, _likeliest(self.predicted)), 1)
         return pd.DataFrame(
             counts,
             index=pd.Index(self.classes, name="observed"),
@@ -92,7 +94,7 @@ class ClassValidation(Validation):
         columns = {
             "fold": self.fold,
             "observed": pd.Categorical.from_codes(self.observed, self.classes),
-            "prediction": pd.Categorical.from_codes(self.predicted.argmax(axis=1), self.classes),
+            "prediction": pd.Categorical.from_codes(_likeliest(self.predicted), self.classes),
         }
         shares = {f"probability_{name}": self.predicted[:, at] for at, name in enumerate(self.classes)}
         return pd.DataFrame(columns | shares, index=self.index)
@@ -121,7 +123,7 @@ class ClassValidation(Validation):
         return np.broadcast_to(np.bincount(self.observed) / len(self.fold), self.predicted.shape)
 
     def _scores(self, predicted: Floats) -> dict[str, float]:
-        is_right = predicted.argmax(axis=1) == self.observed
+        is_right = _likeliest(predicted) == self.observed
         of_observed = predicted[np.arange(len(predicted)), self.observed]
         return {
             "accuracy": is_right.mean(),
@@ -147,11 +149,17 @@ class ClassValidation(Validation):
         return float(np.mean(areas)) if areas else np.nan
 
     def _headline(self, rows: np.ndarray, predicted: Floats) -> tuple[str, float]:
-        return "accuracy", np.mean(predicted[rows].argmax(axis=1) == self.observed[rows])
+        return "accuracy", np.mean(_likeliest(predicted[rows]) == self.observed[rows])
+
+
+def _likeliest(predicted: Floats) -> Ints:
+    """Each row's likeliest class; in a tie, the earlier one."""
+    return predicted.round(TIED_DECIMALS).argmax(axis=1)
 
 
 def _area_under_roc(is_member: Bools, scores: Floats) -> float:
     """The share of pairs of a member and another row in which the member scores higher; a tie is a half."""
+    scores = scores.round(TIED_DECIMALS)
     others, members = np.sort(scores[~is_member]), scores[is_member]
     below, not_above = np.searchsorted(others, members, "left"), np.searchsorted(others, members, "right")
     return float(np.mean(below + not_above) / (2 * len(others)))

@@ -150,3 +150,20 @@ def test_bad_input_is_named(table, options, message):
 def test_a_regression_cannot_predict_a_held_out_fixed_level(table):
     with pytest.raises(dst.DataError, match=r"Fold 1 of 3, holding out by function(.|\n)*\(1 \| factor\)"):
         dst.cross_validate(dst.glm("y ~ x + function", table), groups="function", rng=0)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rounding_breaks_no_tie_between_cells_with_the_same_share(seed):
+    rng = np.random.default_rng(seed)
+    cells = pd.DataFrame(
+        [(user, cell, y) for user in range(3) for cell in "abcdef" for y in [0, 1] * rng.integers(1, 4)],
+        columns=["user", "cell", "y"],
+    )
+    extra = pd.DataFrame({"user": [0, 0, 0, 1, 1, 1, 2, 2, 2], "cell": "A", "y": [1, 1, 0] * 3})
+    rows = pd.concat([cells, extra])
+    found = [
+        dst.cross_validate(dst.glm(f"y ~ {terms}", rows, cluster=None), rng=0)
+        for terms in ("cell", "0 + cell")
+    ]
+    assert (found[0].predictions()["prediction"] == found[0].classes[0]).all()
+    pd.testing.assert_frame_equal(found[0].tidy(), found[1].tidy())
