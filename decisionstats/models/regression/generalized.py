@@ -136,9 +136,8 @@ def glm(
             f"each rests on a single level of {column}. Use glmer with (1 | {column}), or pass "
         )
         notes.append(Note(message, Keyword("cluster", None), ".", kind="one_cluster"))
-    warn(*notes)
     width = len(found.coefficients)
-    return GeneralizedFit(
+    fit = GeneralizedFit(
         **replace(problem, family=found.family).shared_fields(),
         fitter=fitter,
         parameters=Parameters(found.coefficients[None], (), ()),
@@ -155,6 +154,14 @@ def glm(
         unseen_covariance=errors.unseen,
         shape_covariance=errors.covariance if isinstance(found.family, Ordinal) else None,
     )
+    if (is_unanimous := fit._is_unanimous() & ~fit.is_untestable).any():
+        message = (
+            f"No clustered standard error exists for {listed(list(compress(problem.names, is_unanimous)))}: "
+            f"every level of {column} gives exactly the same estimate. Use glmer with (1 | {column})."
+        )
+        fit = replace(fit, notes=(*fit.notes, Note(message, kind="unanimous")))
+    warn(*fit.notes)
+    return fit
 
 
 def refitted_p_value(problem: Problem, clusters: Ints | None, inference: str, contrasts: Floats) -> float:

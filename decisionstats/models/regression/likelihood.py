@@ -26,6 +26,8 @@ from decisionstats.results import Summary, format_number, format_p, format_table
 MOST_UNSEEN = 0.1
 # Of the estimates' correlations. A combination's variance has a relative error of about 1e-16 over it.
 LEAST_EIGENVALUE = 1e-13
+# A clustered variance below this share of the unclustered one is 0 but for rounding.
+UNANIMOUS = 1e-12
 
 
 @result
@@ -209,7 +211,9 @@ class LikelihoodFit(Regression):
         return self.inference.joint(contrasts, self.parameters.coefficients[0], self.covariance)
 
     def _coefficient_table(self, level: float) -> pd.DataFrame:
-        errors = np.sqrt(np.where(self.is_untestable, np.nan, np.diag(self.covariance)))
+        errors = np.sqrt(
+            np.where(self.is_untestable | self._is_unanimous(), np.nan, np.diag(self.covariance))
+        )
         return t_table(self.parameters.coefficients[0], errors, self._coefficient_df, level)
 
     @cached_property
@@ -236,14 +240,27 @@ class LikelihoodFit(Regression):
     def _lacks_error(self, gradients: Floats) -> Bools:
         """Whether each quantity needs an infinite coefficient, or leans on what one cluster alone informs."""
         if not self.is_untestable.any():
-            return np.full(len(gradients), not self.converged)
+            return self._is_unanimous(gradients) | (not self.converged)
         if not self.converged or self.unseen_covariance is None or self.unclustered_covariance is None:
             return np.count_nonzero(gradients[:, self.is_untestable], axis=1) > 0
         unseen, total = (
             np.sum(gradients @ part * gradients, axis=1)
             for part in (self.unseen_covariance, self.unclustered_covariance)
         )
-        return unseen > MOST_UNSEEN * total
+        return (unseen > MOST_UNSEEN * total) | self._is_unanimous(gradients)
+
+    def _is_unanimous(self, gradients: Floats | None = None) -> Bools:
+        """Whether all clusters give exactly the same value of each quantity, or else of each coefficient.
+
+        A few clusters of counts can do so by luck, and the clustered error of 0 would claim certainty.
+        """
+        if self.cluster is None or self.unclustered_covariance is None:
+            return np.zeros(len(self.covariance if gradients is None else gradients), dtype=bool)
+        clustered, plain = (
+            np.diag(part) if gradients is None else np.sum(gradients @ part * gradients, axis=1)
+            for part in (self.covariance, self.unclustered_covariance)
+        )
+        return clustered < UNANIMOUS * plain
 
     def _infer(self, averages: Floats, level: float, is_mean: bool) -> pd.DataFrame:
         table = self._test_each(averages[:, 1:], level, averages[:, 0])

@@ -154,3 +154,14 @@ def test_a_mean_has_no_error_if_players_own_dummies_hide_how_they_differ():
     fit = dst.glm("measure ~ user + mood", SIMULATED, family="gaussian")
     assert fit.means("mood").tidy()["std_error"].isna().all()
     assert fit.contrasts("mood").tidy()["std_error"].notna().all()
+
+
+@pytest.mark.parametrize("inference", ["small_sample", "wald"])
+def test_clusters_that_agree_by_luck_claim_no_certainty(inference):
+    outcomes = {"a": [[1, 1, 1, 0]] * 3, "b": [[1, 0, 0, 0], [1, 1, 0, 0], [1, 1, 1, 0]]}
+    rows = [(f"{g}{user}", g, y) for g in outcomes for user, own in enumerate(outcomes[g]) for y in own]
+    with pytest.warns(dst.DecisionStatsWarning, match=r"for \(Intercept\): every level of user"):
+        fit = dst.glm("y ~ group", pd.DataFrame(rows, columns=["user", "group", "y"]), inference=inference)
+    assert fit.tidy()["p_value"].isna().tolist() == [True, False]
+    assert fit.means("group").tidy()["conf_low"].isna().tolist() == [True, False]
+    assert fit.curve("group").tidy()["conf_low"].isna().tolist() == [True, False]
