@@ -35,6 +35,7 @@ _MODELS = {
     "lmer_holed": ("lmer", "measure ~ group * task + x + (1 | user)", HOLED, {}),
     "lmer_cornered": ("lmer", "measure ~ group * task * hint + (1 | user)", CORNERED, {}),
     "lmer_lone": ("lmer", "measure ~ task + (task | user)", FULL, {}),
+    "lmer_lone_ordered": ("lmer", "measure ~ ordered(task) + (task | user)", FULL, {}),
     "lmer_weighted": (
         "lmer",
         "measure ~ group * task * hint + (hint | user) + (1 | user:task)",

@@ -24,6 +24,7 @@ models <- suppressMessages(list(
   lmer_holed = lmer(measure ~ group * task + x + (1 | user), holed, control = tight),
   lmer_cornered = lmer(measure ~ group * task * hint + (1 | user), cornered, control = tight),
   lmer_lone = lmer(measure ~ task + (task | user), full, control = tight),
+  lmer_lone_ordered = lmer(measure ~ ordered(task) + (task | user), full, control = tight),
   lmer_weighted = lmer(measure ~ group * task * hint + (hint | user) + (1 | user:task), full, weights = w, control = tight),
   glmer = glmmTMB(y ~ group * task + x + (1 | user), full, binomial)
 ))

@@ -147,6 +147,8 @@ def term_hypotheses(fit: LikelihoodFit, kind: int) -> dict[Term, Floats]:
             rows = term_hypothesis(cells, own, is_containing, covariance)
             if len(fit.design.formula.fixed.terms) == 1 and _is_linear_mixed(fit) and len(rows) > 1:
                 # For a lone term lmerTest takes type I's rows: the same F, on other degrees of freedom.
+                if len(rows) == len(sizes) - 1:  # in the coding of its own coefficients
+                    rows = np.diag(1 / sizes)[1:]
                 rows = sequential(rows, solve(factor, np.eye(len(sizes))))
             hypotheses[term] = rows * sizes
     return hypotheses
