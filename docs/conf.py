@@ -37,3 +37,13 @@ nb_merge_streams = True
 # Progress bars and the note about compiling go to stderr.
 nb_output_stderr = "remove"
 os.environ.pop("MPLBACKEND", None)
+
+
+def link_to_copies(app, page, source):
+    """The pages link to the original tutorials, so that they can be read in a clone too."""
+    if "/" not in page:
+        source[0] = source[0].replace("](../vignettes/", "](vignettes/")
+
+
+def setup(app):
+    app.connect("source-read", link_to_copies)
