@@ -43,7 +43,8 @@ dict(ds.sizes)
 # ## Label each decision
 #
 # The result is a plain xarray dataset, and `to_frame` lays it out as a table. The first three clicks of a
-# game get no label.
+# game get no label. `pareto` is 1 where no other place promised both a better score and more to learn,
+# `habit` is the baseline of the next section, and `acr` is the mean of the game's earlier scores.
 
 # %%
 ds = dst.add_history(dst.label_pareto(ds))
@@ -80,7 +81,8 @@ figure = why.plot()
 print(dst.rank_test("acr ~ pareto", ds, by="function", rng=0))
 
 # %% [markdown]
-# A model asks the same of all maps at once, again beyond what the twins would show.
+# A model asks this of all maps at once, again beyond what the twins would show. Base a claim on the model,
+# which also [allows for the shape of each path](../baselines.md#models).
 
 # %%
 print(dst.pareto_model("~ acr_scaled + iteration", ds))
