@@ -97,12 +97,34 @@ def equal_models(players, rng):
     return dst.compare_models(fits, workers=1).pairs()["p_value"].item() < 0.05
 
 
+def wrong_learner(seed, fixed):
+    """Which null differences between conditions a Kalman filter finds in players of the delta rule."""
+    arms = ([0.2, 0.5, 0.8], [0.5, 0.8, 0.2], [0.8, 0.2, 0.5], [0.2, 0.8, 0.5])
+    agent = dst.ChoiceAgent(
+        "choice ~ mean + repeat",
+        {"mean": 5, "repeat": 0.5, "rate": 0.35},
+        spread={"mean": 1.2, "repeat": 0.3, "rate": 0.6},
+        learner=dst.DeltaRule(),
+        score_range=(0, 1),
+    )
+    bandits = [dst.Bandit(means, binary=True) for means in arms]
+    ds = dst.simulate_search(bandits, agent, runs=36, budget=30, rng=seed)
+    ds = ds.assign(half=("function", list("abab")))
+    settings = {"learner": dst.MeanTracker(), "within": "~ half", "fixed": fixed, "workers": 1}
+    found = dst.choice_model("choice ~ mean + sd + repeat", ds, **settings).tidy().dropna(subset="p_value")
+    return found[found["effect"] != ""].set_index("term")["p_value"] < 0.05
+
+
 def main(studies=200, *words):
     warnings.simplefilter("ignore", dst.DecisionStatsWarning)
     seeds = FIRST_SEED + np.arange(int(studies))
     if all(word in "equal models" for word in words):
         found = [equal_models(20, np.random.default_rng(seed)) for seed in seeds]
         print(f"equal models, 20 players: {np.mean(found):.1%} differ", flush=True)
+    if all(word in "wrong learner" for word in words):
+        for fixed in ({}, {"error_sd": 1.7}):
+            found = pd.DataFrame([wrong_learner(seed, fixed) for seed in range(int(studies))])
+            print(f"wrong learner, fixed={fixed}\n{found.mean().to_string()}", flush=True)
     for task, (name, cell) in product(TASKS, CELLS.items()):
         if not all(word in f"{task}, {name}" for word in words):
             continue

@@ -164,9 +164,9 @@ class Cube:
         )
         note = Note(
             f"A decision is missing or incomplete in the middle of a game: {listed(names, len(broken))}. It "
-            "keeps its place, and the game's later decisions get no Pareto label, nor variables that need the "
-            "whole past, such as acr; choice models skip it and go on. Fill it in if you can. If the player "
-            "saw nothing there, remove the row and pass ",
+            "keeps its place, and the game's later decisions get no Pareto label, nor variables that need "
+            "the whole past, such as acr; choice models skip it and go on. Fill it in if you can. If the "
+            "player saw nothing there, remove the row and pass ",
             IN_ROW_ORDER,
             kind="gap",
         )
