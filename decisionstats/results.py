@@ -15,7 +15,6 @@ import pandas as pd
 T = TypeVar("T")
 
 P_VALUE_COLUMN = re.compile(r"^p$|p_value|p_adjusted")
-SMALLEST_P = 2e-16  # as in R
 PLAIN_SYMBOLS = {
     **dict.fromkeys("−–—─", "-"),
     **dict.fromkeys("│├└", "|"),
@@ -98,15 +97,11 @@ def format_p(p: float) -> str:
 def format_table(table: pd.DataFrame) -> str:
     """A table as aligned text, with missing values left blank. No p-value is shown as 0."""
     formatters = {
-        name: _format_precise_p
+        name: format_p
         for name, dtype in table.dtypes.items()
         if dtype.kind == "f" and P_VALUE_COLUMN.search(str(name))
     }
     return table.to_string(index=False, float_format=format_number, formatters=formatters, na_rep="")
-
-
-def _format_precise_p(p: float) -> str:
-    return f"<{SMALLEST_P:g}" if p < SMALLEST_P else format_number(p)
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

@@ -36,5 +36,5 @@ def test_a_page_keeps_the_text_whatever_the_console(monkeypatch):
 
 
 def test_a_p_value_is_never_shown_as_zero():
-    table = pd.DataFrame({"estimate": [0.0, 1.0, 2.0], "p_value": [0.0, 1.23456e-5, np.nan]})
-    assert format_table(table).split() == ["estimate", "p_value", "0", "<2e-16", "1", "1.235e-05", "2"]
+    table = pd.DataFrame({"estimate": [0.0, 1.0, 2.0], "p_value": [0.0, 0.0123456, np.nan]})
+    assert format_table(table).split() == ["estimate", "p_value", "0", "<0.001", "1", "0.012", "2"]

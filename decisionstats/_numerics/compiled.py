@@ -37,6 +37,10 @@ class Kernel:
     def __call__(self, *args: Any, **keywords: Any) -> Any:
         return self.for_python(*args, **keywords)
 
+    def __reduce__(self) -> str:
+        """Pickled by name, as a function is, so that another process finds it in its own cache."""
+        return str(self.for_python.__qualname__)
+
 
 @typeof_impl.register(Kernel)
 def _as_seen_by_numba(kernel: Kernel, context: Any) -> Any:

@@ -13,7 +13,7 @@ from decisionstats._numerics.multiplicity import ADJUSTMENTS, adjust_p_values
 from decisionstats.dataset.frames import as_frame
 from decisionstats.dataset.schema import is_maximizing, require_variables, require_whole_games
 from decisionstats.errors import DataError, require_choice, require_level
-from decisionstats.results import Result, Summary, counted, format_p, format_table, result
+from decisionstats.results import Result, Summary, counted, format_table, result
 
 METRICS = {"final": "Best score at the end", "area": "Area under the best-so-far curve, per decision"}
 
@@ -80,7 +80,7 @@ class AgentComparison(Result):
             f"{ADJUSTMENTS[self.adjust]} adjustment over {counted(len(self.tests), 'test')}"
         ]
         for metric, tests in self.tests.groupby("metric", sort=False):
-            table = tests[shown].fillna({"better": ""}).assign(p_adjusted=tests["p_adjusted"].map(format_p))
+            table = tests[shown].fillna({"better": ""})
             parts.append(f"{METRICS[metric]}\n{format_table(table)}")
         parts.append(f"Number of functions\n{format_table(self.scoreboard())}")
         arms = self.tests[["conf_low", "conf_high"]].sub(self.tests["estimate"], axis=0).abs()

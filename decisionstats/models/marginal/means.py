@@ -17,7 +17,7 @@ from decisionstats.models.marginal.estimates import estimates_on, require_slope
 from decisionstats.models.marginal.grid import WEIGHTS, Grid, reference_grid
 from decisionstats.models.marginal.protocol import Fit, Tested
 from decisionstats.models.marginal.scales import Scale, link_scale, response_scale
-from decisionstats.results import Result, Summary, format_number, format_p, format_table, result
+from decisionstats.results import Result, Summary, format_number, format_table, result
 
 Names = str | Sequence[str] | None
 
@@ -53,8 +53,6 @@ class MarginalTable(Result):
         shown = self.table.drop(columns="term", errors="ignore")
         if "df" in shown and not np.isfinite(shown["df"]).any():
             shown = shown.drop(columns="df")
-        if "p_value" in shown:
-            shown["p_value"] = shown["p_value"].map(format_p)
         shown["estimate"] = shown["estimate"].map(format_number, na_action="ignore").fillna("not estimable")
         of = f" by {' and '.join(self.of)}" if self.of else ""
         title = f"{self.quantity}{of}, with {self.level * 100:g}% intervals"

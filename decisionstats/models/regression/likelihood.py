@@ -19,7 +19,7 @@ from decisionstats.models.regression.inference import Inference, JointTest, t_ta
 from decisionstats.models.regression.parameters import spread_table, spreads
 from decisionstats.models.regression.predictions import NEW_GROUPS
 from decisionstats.models.regression.problem import Problem
-from decisionstats.results import Summary, format_number, format_p, format_table, listed, result
+from decisionstats.results import Summary, format_number, format_table, listed, result
 
 # A clustered error that misses this share of the variance is 5% too small. It lets an average over ten or
 # more players keep its error when one of them has a dummy of their own.
@@ -278,9 +278,7 @@ class LikelihoodFit(Regression):
 
 
 def _shown(table: pd.DataFrame) -> str:
-    """A table of estimates as text, with no p of 0, and without the infinite df of z tests."""
-    if "p_value" in table:
-        table = table.assign(p_value=table["p_value"].map(format_p))
+    """A table of estimates as text, without the infinite df of z tests."""
     if table.empty:
         return "(none)"
     return format_table(table if np.isfinite(table["df"]).any() else table.drop(columns="df"))

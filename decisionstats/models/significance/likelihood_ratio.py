@@ -17,7 +17,7 @@ from decisionstats.models.baseline import FUNCTION_EFFECT
 from decisionstats.models.mixed.fit import MixedFit, fit_mixed
 from decisionstats.models.regression.inference import JointTest, Wald, f_test
 from decisionstats.models.regression.likelihood import LikelihoodFit
-from decisionstats.results import Result, Summary, counted, format_p, format_table, result
+from decisionstats.results import Result, Summary, counted, format_table, result
 
 _COUNTS = ("poisson", "negative_binomial")  # the first is the limit of the second
 _NO_ERRORS = "no p-value, as the added terms have no standard errors; see the model's summary."
@@ -47,7 +47,6 @@ class ModelComparison(Result):
             shown = shown.drop(columns=["f_statistic", "den_df"])
         for name in ("loglik", "aic", "bic"):
             shown[name] = shown[name].map("{:.2f}".format)
-        shown["p_value"] = shown["p_value"].map(format_p)
         lines = [f"Comparison of models on {counted(self.n_rows, 'row')}"]
         lines += [f"Model {number}: {text}" for number, text in zip(numbers, self.table["term"], strict=True)]
         return Summary("\n".join([*lines, "", format_table(shown), *(f"\n{note}" for note in self.notes)]))

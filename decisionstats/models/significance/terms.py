@@ -15,7 +15,7 @@ from decisionstats.formula import Factor
 from decisionstats.formula.terms import Term
 from decisionstats.models.regression.inference import JointTest
 from decisionstats.models.regression.likelihood import LikelihoodFit
-from decisionstats.results import Result, Summary, format_number, format_p, format_table, result
+from decisionstats.results import Result, Summary, format_number, format_table, result
 
 
 @result
@@ -43,7 +43,6 @@ class TermTests(Result):
         """The table, and what to know about the tests."""
         is_chi_squared = _is_chi_squared(self.table)
         shown = self.table.drop(columns="den_df") if is_chi_squared else self.table
-        shown = shown.assign(p_value=shown["p_value"].map(format_p))
         tests = "Wald χ² tests" if is_chi_squared else "F tests"
         lines = [f"Type {'I' * self.type} {tests}", f"Formula: {self.formula}", "", format_table(shown)]
         return Summary("\n".join([*lines, *(f"\n{note}" for note in self.notes)]))
