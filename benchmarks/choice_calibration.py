@@ -38,6 +38,7 @@ CELLS = {
     "20 players": Cell(20),
     "60 players": Cell(60),
     "20 nearly alike": Cell(20, spread=0.1),
+    "60 widely varied": Cell(60, spread=2),
     "8 with two games": Cell(8, games=2),
     "20 with long tails": Cell(20, tails=3),
     "20 in null groups": Cell(20, between="~ group"),

@@ -1,7 +1,8 @@
 """Each player's posterior moments by importance sampling, from a normal approximation to the posterior.
 
-The points have that normal's mean and covariance exactly, so a posterior that is normal has no sampling
-error at all.
+Where there are points to spare, they are spread wider than that normal: a posterior has a long tail wherever
+the likelihood levels off, and points that miss it bias the population. Weighted, they have the normal's mean
+and covariance exactly, so a posterior that is normal has no sampling error at all.
 """
 
 from typing import NamedTuple
@@ -14,12 +15,16 @@ from decisionstats._numerics.choice.newton import times
 from decisionstats._numerics.choice.population import Normal, Quadratics
 
 FEWEST_PAIRS, PAIRS_A_PARAMETER = 32, 5
-# Small studies have the least normal posteriors, and get more pairs: up to this many, or options scored.
-MOST_PAIRS, MOST_SCORED = 256, 10_000_000
+# Small studies, and players with few options to score, have the least normal posteriors. They get more pairs:
+# up to this many, or options scored in the study, or else for each player.
+MOST_PAIRS, MOST_SCORED, SCORED_A_PLAYER = 256, 10_000_000, 150_000
 # The approximation counts as this many points. That keeps a covariance positive if one point takes all.
 PRIOR_POINTS = 1.0
 # The sampling error of a player's curvature, relative to the population's precision, times √pairs.
 SAMPLING_ERROR = 1.5
+# Widened points are worth at least this share of their number, and twice the fewest pairs. Widening fewer
+# than that inflates the SD of a parameter that players say little about.
+LEAST_EFFICIENCY = 0.4
 
 
 class ImportanceDraws(NamedTuple):
@@ -45,17 +50,28 @@ def fewest_pairs(size: int) -> int:
     return max(FEWEST_PAIRS, PAIRS_A_PARAMETER * size)
 
 
-def pair_count(size: int, options: int) -> int:
+def pair_count(size: int, options: int, players: int) -> int:
     """For players with this many parameters, in a study with this many options over all its decisions."""
-    return max(fewest_pairs(size), min(MOST_PAIRS, MOST_SCORED // (2 * options)))
+    scored = max(MOST_SCORED, SCORED_A_PLAYER * players)
+    return max(fewest_pairs(size), min(MOST_PAIRS, scored // (2 * options)))
 
 
 def points_from(seeds: list[int], means: Floats, covariances: Floats, pairs: int) -> tuple[Floats, Floats]:
-    """(player, point, parameter) opposite pairs with exactly these moments, and their log density."""
-    draws = np.array([np.random.default_rng(seed).normal(size=(means.shape[1], pairs)) for seed in seeds])
-    draws = np.linalg.inv(np.linalg.cholesky(draws @ draws.transpose(0, 2, 1) / pairs)) @ draws
+    """(player, point, parameter) opposite pairs around this normal, and their log density.
+
+    Draws with s times its variance have the efficiency ((2s − 1) / s²)^(d/2) in d dimensions. Each stands for
+    a `share` of the normal, and with those shares they are given exactly its covariance.
+    """
+    size = means.shape[1]
+    efficiency = np.clip(2 * fewest_pairs(size) / pairs, LEAST_EFFICIENCY, 1)
+    widening = 1 / (1 - np.sqrt(1 - efficiency ** (2 / size)))
+    draws = np.array([np.random.default_rng(seed).normal(size=(size, pairs)) for seed in seeds])
+    log_shares = special.log_softmax(-0.5 * (widening - 1) * (draws**2).sum(axis=1), axis=1)
+    scatter = np.exp(log_shares)[:, None] * draws @ draws.transpose(0, 2, 1)
+    draws = np.linalg.inv(np.linalg.cholesky(scatter)) @ draws
     gaps = (np.linalg.cholesky(covariances) @ draws).transpose(0, 2, 1)
-    return means[:, None] + np.concatenate([gaps, -gaps], axis=1), np.tile(-0.5 * (draws**2).sum(axis=1), 2)
+    log_density = -0.5 * (draws**2).sum(axis=1) - log_shares
+    return means[:, None] + np.concatenate([gaps, -gaps], axis=1), np.tile(log_density, 2)
 
 
 def posterior_moments(draws: ImportanceDraws, x: Floats, normal: Normal) -> Moments:

@@ -77,9 +77,8 @@ class PartialPooling(Fitter):
             found.parameters, found.gradient, found.information, normal.coefficients
         )
         solution = population.solve(exact, self.x, normal)
-        pairs = pair_count(
-            self.size, sum(len(own.games.cells) * own.games.task.n_options for own in self.batches)
-        )
+        options = sum(len(own.games.cells) * own.games.task.n_options for own in self.batches)
+        pairs = pair_count(self.size, options, len(self.x))
         share, step, drawn_under = 1.0, np.zeros(normal.coefficients.shape), normal
         for done in range(MOST_SMOOTHINGS):
             # The first few points lie around the peaks, and only say where to put the second.
