@@ -45,6 +45,7 @@ CELLS = {
     "60 in null groups": Cell(60, between="~ group"),
     "20 in null conditions": Cell(20, within="~ half"),
 }
+ONLY_IF_NAMED = {"1000 players": Cell(1000)}
 
 
 def one_study(task, cell, rng):
@@ -126,7 +127,8 @@ def main(studies=200, *words):
         for fixed in ({}, {"error_sd": 1.7}):
             found = pd.DataFrame([wrong_learner(seed, fixed) for seed in range(int(studies))])
             print(f"wrong learner, fixed={fixed}\n{found.mean().to_string()}", flush=True)
-    for task, (name, cell) in product(TASKS, CELLS.items()):
+    cells = CELLS | ONLY_IF_NAMED if "1000" in words else CELLS
+    for task, (name, cell) in product(TASKS, cells.items()):
         if not all(word in f"{task}, {name}" for word in words):
             continue
         rngs = map(np.random.default_rng, seeds)
