@@ -11,8 +11,8 @@ from numba.core import event
 from numba.extending import typeof_impl
 
 from decisionstats._numerics.background import interruptible
-from decisionstats._numerics.cache import cache_for
-from decisionstats._numerics.callees import callee_options
+from decisionstats._numerics.compiled.cache import cache_for
+from decisionstats._numerics.compiled.callees import callee_options
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 CALLEE = "from decisionstats._numerics.compiled import compiled\n@compiled\ndef inner():\n    return {}\n"
 CALLER = (
     "from decisionstats._numerics.callee import inner\n"

@@ -17,7 +17,7 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
 @functools.cache
 def source_digest() -> str:
     """A hash of every source file of `_numerics`."""
-    folder, digest = Path(__file__).parent, hashlib.sha256()
+    folder, digest = Path(__file__).parents[1], hashlib.sha256()
     for path in sorted(folder.rglob("*.py")):
         digest.update(path.relative_to(folder).as_posix().encode())
         digest.update(path.read_bytes())

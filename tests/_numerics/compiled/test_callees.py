@@ -1,13 +1,15 @@
 import numpy as np
 import pytest
+from numba.core.caching import NullCache
 
-from decisionstats._numerics import callees, compiled
+from decisionstats._numerics import compiled
+from decisionstats._numerics.compiled import callees
 
 
 @pytest.mark.parametrize("newest", [callees.NEWEST_TESTED_NUMBA, (0, 0)], ids=["tested", "untested numba"])
 def test_a_callee_allocates_raises_and_can_still_be_called_from_python(monkeypatch, newest):
     monkeypatch.setattr(callees, "NEWEST_TESTED_NUMBA", newest)
-    monkeypatch.setattr(compiled, "cache_for", lambda _: compiled.numba.core.caching.NullCache())
+    monkeypatch.setattr(compiled, "cache_for", lambda _: NullCache())
 
     @compiled.compiled
     def squares(n):
