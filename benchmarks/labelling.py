@@ -55,13 +55,14 @@ def main():
     theirs = seconds(lambda: sklearn_loop(games), 1) * ds.score[..., 0].size / SAMPLED_GAMES
     compare("Label 14 players, one core", one_core, f"scikit-learn loop (from {SAMPLED_GAMES} games)", theirs)
     print(f"two cores: {one_core / seconds(lambda: dst.label_pareto(ds, workers=2)):.2f}×")
-    dst.label_sensitivity(ds.isel(user=[0]))
-    varied = seconds(lambda: dst.label_sensitivity(ds, workers=1), 1)
-    print(f"label_sensitivity: {varied / one_core:.1f} labellings")
     larger = ds.isel(user=np.tile(np.arange(14), 10)).assign_coords(user=np.arange(140).astype(str))
     growth = seconds(lambda: dst.label_pareto(larger, workers=1), 1) / one_core
     print(f"ten times the players: {growth:.1f}× the time, {peak_megabytes():.0f} MB")
+    dst.label_sensitivity(ds.isel(user=[0]))
+    varied = seconds(lambda: dst.label_sensitivity(ds, workers=1), 1)
+    print(f"label_sensitivity: {varied / one_core:.1f} labellings")
 
+    dst.label_pareto(random_study(1, 50, 2))  # long games have kernels of their own to compile
     for players, decisions, axes in [
         (20, 20, 2),
         (4, 50, 2),

@@ -1,8 +1,8 @@
 """Compile a function that other compiled code calls only as a part of that code.
 
 numba optimises each callee and makes machine code of it, and then does both again within every caller, at
-every level of calls. Leaving all that to the outermost caller halves the time to compile. numba has no option
-for it, so this uses its internals, and only in the releases of numba that the tests have passed with.
+every level of calls. Leaving all that to the outermost caller saves a third of the time. numba has no option
+for it, so this uses its internals, and only up to the newest release that the tests have passed with.
 """
 
 from types import SimpleNamespace
