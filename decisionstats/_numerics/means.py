@@ -15,7 +15,7 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Bools, Floats, Ints
 from decisionstats._numerics.compiled import compiled
-from decisionstats._numerics.student import t_margin, t_p_value
+from decisionstats._numerics.student import t_margin, t_p_value, wilson_interval
 
 INTERVALS = ("skew", "t")
 # An SD below this share of the mean is rounding error.
@@ -57,14 +57,12 @@ class GroupMoments(NamedTuple):
     def share_interval(self, level: float) -> tuple[Floats, Floats]:
         """Wilson's interval for shares p, on as many trials m = p (1 − p) / se² as give their standard error.
 
-        It is (p + k/2 ± √(k p (1 − p) + k²/4)) / (1 + k), with k = t² / m. Equal shares count as m = n.
+        Equal shares count as m = n.
         """
         p = self.mean
         with np.errstate(divide="ignore", invalid="ignore"):
             trials = np.where(self.sd > 0, p * (1 - p) / self.std_error**2, self.n)
-        k = t_margin(1.0, self.n - 1, level) ** 2 / trials
-        centre, margin = (p + k / 2) / (1 + k), np.sqrt(k * p * (1 - p) + k**2 / 4) / (1 + k)
-        return (centre - margin).clip(0, p), (centre + margin).clip(p, 1)
+        return wilson_interval(p, trials, self.n - 1, level)
 
     def p_value(self, interval: str) -> Floats:
         """The two-sided p-value for μ = 0, which is below 1 − level just where the interval excludes 0."""

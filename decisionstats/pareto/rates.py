@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from decisionstats._numerics.student import t_margin, t_p_value
+from decisionstats._numerics.student import t_margin, t_p_value, wilson_interval
 from decisionstats.dataset.frames import as_frame, column_names
 from decisionstats.dataset.names import as_names, require_columns
 from decisionstats.errors import DataError, Keyword, require_choice, require_level
@@ -229,14 +229,13 @@ def _rate_interval(
     rate: pd.Series, error: pd.Series, n_users: pd.Series, n_decisions: pd.Series, level: float
 ) -> tuple[pd.Series, pd.Series]:
     """The t interval; with few labels of one kind, Wilson's, for as many labels as would give this error."""
-    t, label_variance = t_margin(1.0, n_users - 1, level), rate * (1 - rate)
-    n = (label_variance / error**2).where(error > 0, n_users).clip(upper=n_decisions)
+    label_variance, margin = rate * (1 - rate), t_margin(error, n_users - 1, level)
+    trials = (label_variance / error**2).where(error > 0, n_users).clip(upper=n_decisions)
+    low, high = wilson_interval(rate.to_numpy(), trials.to_numpy(), n_users.to_numpy() - 1, level)
     is_sparse = n_decisions * label_variance < FEW_LABELS
-    centre = rate.mask(is_sparse, (rate + t**2 / (2 * n)) / (1 + t**2 / n))
-    margin = (t * error).mask(
-        is_sparse, t * np.sqrt(label_variance / n + (t / (2 * n)) ** 2) / (1 + t**2 / n)
+    return (rate - margin).clip(lower=0).mask(is_sparse, low), (rate + margin).clip(upper=1).mask(
+        is_sparse, high
     )
-    return (centre - margin).clip(lower=0), (centre + margin).clip(upper=1)
 
 
 def in_percent(table: pd.DataFrame, shares: Sequence[str]) -> pd.DataFrame:

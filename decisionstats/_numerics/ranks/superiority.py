@@ -6,7 +6,7 @@ import numpy as np
 
 from decisionstats._numerics.arrays import Floats, Ints
 from decisionstats._numerics.ranks.midranks import Ranked, centered, centered_ranks, varies_within
-from decisionstats._numerics.student import t_margin, t_p_value
+from decisionstats._numerics.student import t_p_value, wilson_interval
 
 # Permutations stand while their variance is short by no more than this: a 5% test then rejects 6.2%.
 TOLERATED_VARIANCE = 1.1
@@ -77,11 +77,10 @@ def superiority_interval(data: Ranked, estimate: float, error: float, level: flo
     The degrees of freedom are Satterthwaite's, which are few if a few players carry the comparison.
     """
     leverage = np.bincount(data.players, centered(data.groups, data.strata) ** 2)
-    quantile = t_margin(1.0, leverage.sum() ** 2 / np.sum(leverage**2), level)
+    df = leverage.sum() ** 2 / np.sum(leverage**2)
     if error > 1e-12:
         trials = estimate * (1 - estimate) / error**2
     else:  # every player tells the same story, so the spread says nothing: a player is one trial
         trials = min(len(np.unique(data.players[data.groups == side])) for side in (0, 1))
-    center = (trials * estimate + quantile**2 / 2) / (trials + quantile**2)
-    margin = quantile * np.sqrt(trials * estimate * (1 - estimate) + quantile**2 / 4) / (trials + quantile**2)
-    return float(min(max(center - margin, 0), estimate)), float(max(min(center + margin, 1), estimate))
+    low, high = wilson_interval(estimate, trials, df, level)
+    return float(low), float(high)

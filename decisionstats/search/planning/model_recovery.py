@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from decisionstats._numerics.student import wilson_interval
 from decisionstats.choice import ChoiceComparison, ChoiceFit, ChoiceValidation, compare_models
 from decisionstats.choice.fitting.batches import Workers
 from decisionstats.choice.ranking import wins
 from decisionstats.errors import Note, require_level
 from decisionstats.results import Result, Summary, counted, format_table, result
-from decisionstats.search.planning.power_curve import wilson
 from decisionstats.search.planning.replicas import Replicas, count_unconverged, refit
 
 # The summary names a pair if the true model beats its rival for fewer of its own players than this.
@@ -55,7 +55,7 @@ class ModelRecovery(Result):
         confusion, inversion, parts = self.confusion(), self.inversion(), []
         for name, comparison in self.comparisons.items():
             share, whole = confusion.loc[name].to_numpy(), comparison.tidy()
-            low, high = wilson(share, len(comparison.losses), level)
+            low, high = wilson_interval(share, len(comparison.losses), np.inf, level)
             cells = {
                 "simulated": name,
                 "best": whole["model"],

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import optimize, special
 
 from decisionstats._numerics.arrays import Floats
+from decisionstats._numerics.student import wilson_interval
 from decisionstats.errors import DataError, Note, require_level
 from decisionstats.results import Result, Summary, counted, format_number, format_table, result
 
@@ -48,7 +49,7 @@ class PowerCurve(Result):
         """One row a size: `power`, with Wilson's interval. A failed fit is a study that detected nothing."""
         require_level(level)
         count, share = len(self.p_values), (self.p_values < self.alpha).mean().to_numpy()
-        low, high = wilson(share, count, level)
+        low, high = wilson_interval(share, count, np.inf, level)
         return pd.DataFrame(
             {
                 "players": self.p_values.columns,
@@ -115,13 +116,6 @@ class PowerCurve(Result):
         from decisionstats.plots.planning import plot_power
 
         return plot_power(self.tidy(), self.term, self.target, self.players_needed().estimate, ax)
-
-
-def wilson(share: Floats, count: Any, level: float) -> tuple[Floats, Floats]:
-    """Wilson's interval for a share of independent trials."""
-    k = special.ndtri((1 + level) / 2) ** 2 / count
-    centre, margin = (share + k / 2) / (1 + k), np.sqrt(k * share * (1 - share) + k**2 / 4) / (1 + k)
-    return (centre - margin).clip(0, share), (centre + margin).clip(share, 1)
 
 
 def _crossing(sizes: Floats, powers: Floats, target: float) -> float:
