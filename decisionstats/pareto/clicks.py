@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from decisionstats._numerics.arrays import Floats
+from decisionstats._numerics.arrays import Bools, Floats
 from decisionstats._numerics.gp.fitting import MOST_DECISIONS
 from decisionstats._numerics.pareto.game import Rule, judgeable
 from decisionstats._numerics.pareto.labelling import Labelling, Labels
 from decisionstats.dataset.schema import (
     DIMS,
     is_maximizing,
+    observed,
     require_variables,
     require_whole_games,
     with_all_dims,
@@ -75,6 +76,16 @@ def clicks_of(ds: xr.Dataset, needed_by: str) -> Clicks:
         location = location.chunk(function=-1, iteration=-1, axis=-1)
         score = score.chunk(function=-1, iteration=-1)
     return Clicks(names[0], names[1], location, score)
+
+
+def click_arrays(ds: xr.Dataset, needed_by: str) -> list[np.ndarray]:
+    """The values of `clicks_of`, in memory."""
+    return [array.to_numpy() for array in clicks_of(ds, needed_by)]
+
+
+def real_decisions(ds: xr.Dataset) -> Bools:
+    """By (user, function, iteration), the cells that are the rows of `to_frame`."""
+    return observed(with_all_dims(ds)).transpose(*DIMS).to_numpy()
 
 
 def judged_games(

@@ -16,7 +16,7 @@ from decisionstats._numerics.pareto.front import DECISION, sweep_front
 from decisionstats._numerics.pareto.game import JudgedGame, Rule
 from decisionstats.dataset.schema import is_maximizing, require_dataset, with_all_dims
 from decisionstats.errors import DataError, require_choice, require_count
-from decisionstats.pareto.clicks import clicks_of, label_clicks
+from decisionstats.pareto.clicks import click_arrays, label_clicks
 from decisionstats.pareto.settings import Settings
 from decisionstats.results import Result, Summary, format_table, result
 
@@ -103,7 +103,7 @@ def explain_decision(
     require_choice("kernel", kernel, (None, *names))
     title = f"User {user}, {function}, decision {iteration}"
     player, place = _player_of(ds, str(user), str(function))
-    arrays = [array.to_numpy() for array in clicks_of(player, "explain_decision")]
+    arrays = click_arrays(player, "explain_decision")
     rule = chosen.rule(player)
     game = _game_up_to(arrays, place, iteration, rule)
     field, n, strict = rule.fields[place], iteration - 1, not rule.scale_free

@@ -14,7 +14,14 @@ from decisionstats._numerics.pareto.game import Rule
 from decisionstats._numerics.pareto.labelling import Labels
 from decisionstats.dataset.schema import DIMS, make_room
 from decisionstats.errors import DataError
-from decisionstats.pareto.clicks import CORE_DIMS, GAME_DIMS, clicks_of, judged_games, label_clicks
+from decisionstats.pareto.clicks import (
+    CORE_DIMS,
+    GAME_DIMS,
+    click_arrays,
+    clicks_of,
+    judged_games,
+    label_clicks,
+)
 from decisionstats.pareto.settings import Settings
 
 DESCRIPTIONS = {
@@ -136,7 +143,7 @@ def pareto_candidates(ds: xr.Dataset, workers: int | None = None) -> dict[tuple[
 
     The keys are positions (user, function), and each value is (click, candidate), False in the warm-up.
     """
-    arrays = [array.to_numpy() for array in clicks_of(ds, "The term pareto")]
+    arrays = click_arrays(ds, "The term pareto")
     labelling = judged_games(arrays, [Settings.of(ds, {}).rule(ds)], workers, "Labelling")
     games = np.argwhere(labelling.ends > 0).tolist()
     return {(user, function): labelling.pareto_candidates(0, user, function) for user, function in games}

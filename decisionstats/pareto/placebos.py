@@ -15,8 +15,8 @@ from decisionstats._numerics.pareto.game import Rule, judgeable
 from decisionstats._numerics.pareto.placebo import Placebo, placebo_labels
 from decisionstats._numerics.threads import map_threads
 from decisionstats.dataset.history import history_variables
-from decisionstats.dataset.schema import DIMS, is_maximizing, observed, with_all_dims
-from decisionstats.pareto.clicks import clicks_of, label_clicks
+from decisionstats.dataset.schema import DIMS, is_maximizing, with_all_dims
+from decisionstats.pareto.clicks import click_arrays, label_clicks, real_decisions
 from decisionstats.pareto.settings import Settings
 
 WHOLE_GAMES = (
@@ -52,7 +52,7 @@ def obstacle_to_rescoring(data: object, workers: int | None) -> str | None:
 def _has_default_labels(ds: xr.Dataset, workers: int | None) -> bool:
     """Whether the default settings give the most labelled player the labels that they have."""
     player = ds.isel(user=[int(ds["pareto_cell"].count(["function", "iteration"]).to_numpy().argmax())])
-    arrays = [array.to_numpy() for array in clicks_of(player, "pareto_model")]
+    arrays = click_arrays(player, "pareto_model")
     (labels,) = label_clicks(arrays, [Settings().rule(ds)], workers, None)
     recorded = player["pareto_cell"].transpose(*DIMS).to_numpy().astype(float)
     return not (np.abs(labels.cell - recorded) > 0).any()
@@ -67,7 +67,7 @@ def rescored_rows(
     been renamed, centred or scaled, or read back from a table.
     """
     score = with_all_dims(ds)["score"].transpose(*DIMS).to_numpy()
-    history = _as_table(history_variables(score, is_maximizing(ds)), _real_decisions(ds)).loc[rows.index]
+    history = _as_table(history_variables(score, is_maximizing(ds)), real_decisions(ds)).loc[rows.index]
     lines = {name: line for name in terms if (line := _line_through(history, rows[name]))}
     tables = []
     for table in placebo_rows(ds, surfaces, seed, workers):
@@ -105,10 +105,6 @@ def stale_columns(ds: xr.Dataset, unchanged: list[str]) -> list[str]:
     ]
 
 
-def _real_decisions(ds: xr.Dataset) -> Bools:
-    return observed(with_all_dims(ds)).transpose(*DIMS).to_numpy()
-
-
 def _as_table(columns: dict[str, Floats], real: Bools) -> pd.DataFrame:
     """(user, function, iteration) arrays as the rows of `to_frame`."""
     return pd.DataFrame({name: values[real] for name, values in columns.items()})
@@ -116,7 +112,7 @@ def _as_table(columns: dict[str, Floats], real: Bools) -> pd.DataFrame:
 
 def placebo_rows(ds: xr.Dataset, surfaces: int, seed: int, workers: int | None) -> list[pd.DataFrame]:
     """For each surface, `pareto_cell`, `habit` and the history variables, with the rows of `to_frame`."""
-    _, _, location, score = (array.to_numpy() for array in clicks_of(ds, "pareto_model"))
+    _, _, location, score = click_arrays(ds, "pareto_model")
     rule = Settings.of(ds, {}).rule(ds)
     setting = pickle.dumps((rule, surfaces, seed))
     players = map_threads(
@@ -125,7 +121,7 @@ def placebo_rows(ds: xr.Dataset, surfaces: int, seed: int, workers: int | None) 
         workers,
         "Rescoring the paths",
     )
-    maximize, real, tables = is_maximizing(ds), _real_decisions(ds), []
+    maximize, real, tables = is_maximizing(ds), real_decisions(ds), []
     by_surface = (np.stack(part, axis=1) for part in zip(*players, strict=True))
     for scores, cell, habit in zip(*by_surface, strict=True):
         history = history_variables(scores if maximize else -scores, maximize)

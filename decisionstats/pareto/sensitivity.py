@@ -8,8 +8,9 @@ import pandas as pd
 import xarray as xr
 
 from decisionstats.dataset.frames import as_frame
-from decisionstats.dataset.schema import DIMS, observed, require_dataset, with_all_dims
+from decisionstats.dataset.schema import require_dataset
 from decisionstats.errors import require_choice, require_level
+from decisionstats.pareto.clicks import real_decisions
 from decisionstats.pareto.rates import BASELINES, SHARES, compared_columns, grouping, in_percent, rate_table
 from decisionstats.pareto.settings import Settings
 from decisionstats.pareto.variants import LabelledVariant, label_variants
@@ -101,7 +102,7 @@ def compare_variants(
 ) -> LabelSensitivity:
     """The rates of each variant, and how many of its labels equal those of the first."""
     rows = as_frame(ds, [*by, "user"])
-    real = observed(with_all_dims(ds)).transpose(*DIMS).to_numpy()
+    real = real_decisions(ds)
     labelled = [
         rows.assign(
             setting=place,

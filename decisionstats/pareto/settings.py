@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from decisionstats._numerics.candidates import PER_AXIS
+from decisionstats._numerics.candidates import PER_AXIS, Field
 from decisionstats._numerics.gp.kernels import KERNELS
 from decisionstats._numerics.pareto.game import Rule
 from decisionstats._numerics.pareto.objectives import UNCERTAINTIES
@@ -57,9 +57,9 @@ class Settings:
         """The grid's cells along an axis, or None where the candidates are listed or left to the task."""
         return self.candidates if np.isscalar(self.candidates) else None
 
-    def rule(self, ds: xr.Dataset) -> Rule:
-        """These settings in the engine's terms, for this dataset's task."""
-        search = search_fields(ds, self.candidates)
+    def rule(self, ds: xr.Dataset, search: Sequence[Field] | None = None) -> Rule:
+        """These settings in the engine's terms, for this dataset's task. `search` is its fields, if known."""
+        search = search_fields(ds, self.candidates) if search is None else search
         return Rule(
             kernels=np.array([KERNELS.index(name) for name in self.kernel_names]),
             prior=bool(self.prior),

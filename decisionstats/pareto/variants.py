@@ -13,7 +13,7 @@ from decisionstats._numerics.pareto.game import Rule
 from decisionstats._numerics.pareto.labelling import FittedGames, Labelling, Labels
 from decisionstats._numerics.pareto.objectives import UNCERTAINTIES
 from decisionstats.errors import DataError, require_choice
-from decisionstats.pareto.clicks import checked_games, clicks_of
+from decisionstats.pareto.clicks import checked_games, click_arrays
 from decisionstats.pareto.labels import is_pareto
 from decisionstats.pareto.settings import CONVENTIONS, Settings
 
@@ -49,13 +49,13 @@ def label_variants(
     needed_by: str = "label_sensitivity",
 ) -> list[LabelledVariant]:
     """First under the settings that labelled `ds`, or the defaults; then under each change in `vary`."""
-    arrays = [array.to_numpy() for array in clicks_of(ds, needed_by)]
+    arrays = click_arrays(ds, needed_by)
     own = Settings.of(ds, {})
     own_rule = own.rule(ds)
     variants = _variants(own.settled(own_rule), vary)
+    # Rules with the very same fields share their twins.
     rules = [
-        # Rules with the very same fields share their twins.
-        settings.rule(ds) if setting == "candidates" else replace(settings.rule(ds), fields=own_rule.fields)
+        settings.rule(ds, None if setting == "candidates" else own_rule.fields)
         for setting, _, settings in variants
     ]
     location, score = checked_games(arrays, rules)

@@ -119,7 +119,7 @@ def of_means(uncertainty: Floats, x: Floats) -> Floats:
     """Each player's Var(μᵢ), from the covariance of the flattened B."""
     columns, size = x.shape[1], len(uncertainty) // x.shape[1]
     blocks = uncertainty.reshape(columns, size, columns, size).transpose(0, 2, 1, 3)
-    return (_outer(x).reshape(len(x), -1) @ blocks.reshape(columns**2, -1)).reshape(-1, size, size)
+    return np.tensordot(_outer(x), blocks)
 
 
 def restricted_weights(found: Solution, x: Floats) -> Floats:

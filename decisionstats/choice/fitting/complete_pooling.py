@@ -50,12 +50,11 @@ class CompletePooling(Fitter):
         found = self._shared_peaks(ALL_DATA, seeds).take(0)
         coefficients = found.parameters.reshape(columns, size)
         bread = positive_inverse(found.information + self.prior_weight * np.eye(columns * size))
-        blocks = bread.reshape(columns, size, columns, size)
         return PooledEstimates(
             coefficients=coefficients,
             spread=np.zeros((size, size)),
             players=self.x @ coefficients,
-            player_covariances=np.einsum("na,nb,aibj->nij", self.x, self.x, blocks),
+            player_covariances=population.of_means(bread, self.x),
             scores=np.concatenate([own.gradient[0] for own in self._players_at(found.parameters, ALL_DATA)]),
             bread=bread,
             prior_weight=self.prior_weight,
