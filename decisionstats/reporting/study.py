@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -16,12 +16,13 @@ from decisionstats.dataset.names import require_columns
 from decisionstats.dataset.schema import DIMS, has_options, observed, with_all_dims
 from decisionstats.dataset.task import bounds_notes, given_of
 from decisionstats.errors import DataError, DecisionStatsError, Keyword, Message, Note
-from decisionstats.pareto.labels import with_labels
-from decisionstats.pareto.settings import Settings
-from decisionstats.pareto.variants import LabelledVariant, label_variants
 from decisionstats.reporting.groups import ByColumn, grouping_of
 from decisionstats.reporting.parts import Part, kept_notes
 from decisionstats.reporting.rounds import functions_are_shared
+
+if TYPE_CHECKING:
+    from decisionstats.maps import DecisionMap
+    from decisionstats.pareto.variants import LabelledVariant
 
 # Groups made from these would differ by construction.
 OUTCOMES = ("score", "choice", "pareto", "pareto_cell", "habit", "front_distance", "ratio", "guess")
@@ -55,7 +56,7 @@ class Study:
     workers: int | None
     notes: list[Note] = field(default_factory=list)
     steps: list[str] = field(default_factory=list)
-    variants: list[LabelledVariant] | None = None
+    variants: "list[LabelledVariant] | None" = None
     _failure: Message | None = None
 
     @cached_property
@@ -67,6 +68,13 @@ class Study:
     def shares_functions(self) -> bool:
         """False if the functions are only each player's rounds."""
         return self.kind == "search" and functions_are_shared(self.ds)
+
+    @cached_property
+    def crowd(self) -> "DecisionMap":
+        """The decision map of all players."""
+        from decisionstats.maps import decision_map
+
+        return decision_map(self.ds)
 
     def values(self, values: pd.Series) -> pd.DataFrame:
         """The decisions that players made and that have a value: `user`, `function`, `iteration`, `value`."""
@@ -109,11 +117,10 @@ class Study:
         if self.groupings:
             part.text("This part pools the groups.")
 
-    def apply(self, function: Callable[..., xr.Dataset], **settings: Any) -> None:
-        """Replace the dataset by a function of it, and note that for the script."""
-        self.ds = function(self.ds, **settings)
-        settings.pop("workers", None)
-        self.steps.append(f"ds = {call(function.__name__, 'ds', **settings)}")
+    def apply(self, function: Callable[..., xr.Dataset], **unscripted: Any) -> None:
+        """Replace the dataset by a function of it, and note that for the script, without the keywords."""
+        self.ds = function(self.ds, **unscripted)
+        self.steps.append(f"ds = {call(function.__name__, 'ds')}")
 
 
 def call(function: str, /, *arguments: str, **keywords: Any) -> str:
@@ -169,6 +176,10 @@ def _kind(ds: xr.Dataset) -> str:
 
 def _label(study: Study) -> None:
     """Label the study if it needs it, together with the variants that share its fits."""
+    from decisionstats.pareto.labels import with_labels
+    from decisionstats.pareto.settings import Settings
+    from decisionstats.pareto.variants import label_variants
+
     ds = study.ds
     has_twin = "habit" in ds and "pareto_cell" in ds
     if "pareto" in ds and (has_twin or "chance" not in ds or "location" not in ds):

@@ -89,11 +89,11 @@ def choice_tiers(study: Study, part: Part) -> None:
     table["formula"] = [own.formula for own in validations.values()]
     names = [f"{number}. {tier.name.capitalize()}" for number, tier in enumerate(tiers, 1)]
     part.estimates("Held-out fit", table, {"Model": names}, "Pseudo-R²", FIT)
-    gains = []
+    gains, confirmation = [], _confirmation(study)
     for earlier, later in pairwise(validations):
         players = (comparison.pseudo_r2[later] - comparison.pseudo_r2[earlier]).reset_index(name="value")
         gains.append(mean_of(players, interval="t").assign(model=later))
-        part.claims.append(_claim(study, earlier, later, gains[-1].iloc[0]))
+        part.claims.append(_claim(confirmation, earlier, later, gains[-1].iloc[0]))
     table = pd.concat(gains, ignore_index=True)
     table = table[["model", "estimate", "std_error", "df", "conf_low", "conf_high", "n_users"]]
     part.estimates("Gain over the model before", table, {"Model": names[1:]}, "Gain", GAIN, null=0)
@@ -109,7 +109,7 @@ def choice_tiers(study: Study, part: Part) -> None:
         f"{tiers[-1].learner.__name__} learner. They were compared on held-out {validation.held_out} in "
         f"{validation.n_folds} folds, by paired t tests of pseudo-R² against a gain of {GAIN_ERROR:g}."
     )
-    _compare_groups(study, part, [own.losses for own in validations.values()])
+    _compare_groups(study, part, [own.losses for own in validations.values()], confirmation)
 
 
 def _validated(study: Study, formula: str, learner: Any) -> tuple[ChoiceValidation, list[Note]]:
@@ -125,7 +125,7 @@ def _validated(study: Study, formula: str, learner: Any) -> tuple[ChoiceValidati
     return validation, notes
 
 
-def _claim(study: Study, earlier: str, later: str, gain: pd.Series) -> Claim:
+def _claim(confirmation: float | None, earlier: str, later: str, gain: pd.Series) -> Claim:
     claim = Claim(
         "choice",
         f"A model of {later} predicts choices better than one of {earlier}",
@@ -133,19 +133,26 @@ def _claim(study: Study, earlier: str, later: str, gain: pd.Series) -> Claim:
         f"the gain is {GAIN.size(gain)}",
         GAIN.p_value_of_gain(gain),
     )
-    return _borne_out(study, [claim], f"The gain of a model of {later}")[0]
+    return _borne_out(confirmation, [claim], f"The gain of a model of {later}")[0]
 
 
-def _borne_out(study: Study, claims: list[Claim], subject: str) -> list[Claim]:
+def _confirmation(study: Study) -> float | None:
+    """The p-value of the excess of Pareto decisions, which only a search has."""
+    if study.kind != "search":
+        return None
+    from decisionstats.reporting.analyses.rates import excess_p_value
+
+    return excess_p_value(study)
+
+
+def _borne_out(confirmation: float | None, claims: list[Claim], subject: str) -> list[Claim]:
     """A planned sweep gains up to 0.16 from a learner, whose beliefs also tell where the earlier clicks lie.
 
     The twin knows such routines. So in a search, a gain is a finding only if the Pareto rate bears it out.
     """
-    if study.kind != "search":
+    if confirmation is None:
         return claims
-    from decisionstats.reporting.analyses.rates import excess_p_value
-
-    confirmation, p_values = excess_p_value(study), np.array([claim.p_value for claim in claims], float)
+    p_values = np.array([claim.p_value for claim in claims], float)
     if (p_values < min(confirmation, UNCORRECTED_ALPHA)).any():
         doubt = f"{subject} may come from the paths' shape alone, not the scores"
         claims = [claim._replace(unclear=doubt, by="") for claim in claims]
@@ -153,7 +160,7 @@ def _borne_out(study: Study, claims: list[Claim], subject: str) -> list[Claim]:
     return [claim._replace(p_value=p_value) for claim, p_value in zip(claims, raised, strict=True)]
 
 
-def _compare_groups(study: Study, part: Part, losses: list[pd.DataFrame]) -> None:
+def _compare_groups(study: Study, part: Part, losses: list[pd.DataFrame], confirmation: float | None) -> None:
     """On the gains of the last tier, from each tier's held-out losses of a player's decisions in a group."""
     keys = list(DIMS)
     for grouping in study.groupings:
@@ -172,6 +179,6 @@ def _compare_groups(study: Study, part: Part, losses: list[pd.DataFrame]) -> Non
             first = len(part.claims)
             compare(part, gain.reset_index(name="value"), grouping, replace(GAIN, name=name), is_headline)
             subject = f"The difference by {grouping.name} in {name}"
-            part.claims[first:] = _borne_out(study, part.claims[first:], subject)
+            part.claims[first:] = _borne_out(confirmation, part.claims[first:], subject)
     if study.groupings:
         part.text("What the scores add is the gain of model 3 over model 1.")

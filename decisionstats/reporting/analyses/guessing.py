@@ -22,7 +22,7 @@ RATIO = Measure("mean ratio", 3)
     "candidates that a guess left, so 0.5 halves the range.",
 )
 def crowd_map(study: Study, part: Part) -> None:
-    crowd, band = decision_map(study.ds), None
+    crowd, band = study.crowd, None
     part.methods.append(
         "Each player's ratios were clustered by exact k-medoids into strategies, whose bell-shaped curves "
         "were summed into a decision map (after Zhou and Khatibi, 2024, doi:10.3390/app14135469)."
@@ -101,7 +101,7 @@ def _compare_maps(study: Study, part: Part, rows: pd.DataFrame, grouping: ByColu
     "all decisions within its range, and the players who made one. Ranges overlap, so these do not add up.",
 )
 def strategies(study: Study, part: Part) -> None:
-    table = decision_map(study.ds).strategies().head(STRATEGIES_SHOWN)
+    table = study.crowd.strategies().head(STRATEGIES_SHOWN)
     rows = _mapped_rows(study)
     inside = [rows["ratio"].between(low, high) for low, high in zip(table["low"], table["high"], strict=True)]
     table = table.assign(
